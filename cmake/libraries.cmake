@@ -1,0 +1,22 @@
+# Third-party libraries, all linked from their static archives.
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+function(static_library name)
+  find_library(${name}_ARCHIVE lib${name}.a REQUIRED)
+  add_library(static::${name} STATIC IMPORTED)
+  set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION ${${name}_ARCHIVE})
+  target_link_libraries(static::${name} INTERFACE ${ARGN})
+endfunction()
+
+static_library(z)
+static_library(zstd)
+static_library(lzma)
+static_library(elf static::z static::zstd)
+static_library(bpf static::elf)
+static_library(utf8proc)
+static_library(tinfo)
+static_library(ncursesw static::tinfo)
+static_library(event)

@@ -1,0 +1,7 @@
+if(COREBUSY_TESTS)
+  add_subdirectory(unit)
+  add_subdirectory(workloads)
+endif()
+if(COREBUSY_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,16 @@
+#include "base/error.hpp"
+
+#include <system_error>
+
+namespace corebusy {
+
+Error usage_error(const std::string& message) { return Error(message, Error::Kind::Usage); }
+
+Error system_error(std::string_view action, int code) {
+  return Error(std::string(action) + ": " + error_text(code),
+               code == EPIPE ? Error::Kind::ClosedPipe : Error::Kind::Failure);
+}
+
+std::string error_text(int code) { return std::generic_category().message(code); }
+
+}  // namespace corebusy
