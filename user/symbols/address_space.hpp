@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace corebusy {
+
+class CodeFile;
+
+struct Region {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset_bias = 0;        // address + this = file offset, modulo 2^64
+  std::shared_ptr<CodeFile> file;  // null for generated code
+  uint64_t since_ns = 0;
+
+  [[nodiscard]] bool holds(uint64_t address) const { return address >= start && address < end; }
+  [[nodiscard]] bool means_same_as(const Region& other) const {
+    return file == other.file && (!file || offset_bias == other.offset_bias);
+  }
+};
+
+// The executable regions of one program, now and in the recent past.
+class AddressSpace {
+ public:
+  // True if it covers code that meant something else.
+  bool add(const Region& region);
+  [[nodiscard]] const Region* find(uint64_t address, uint64_t time_ns) const;
+  [[nodiscard]] bool overlaps(const Region& region) const;
+  void forget_before(uint64_t time_ns);
+
+  [[nodiscard]] bool empty() const { return current_.empty(); }
+  [[nodiscard]] bool is_full() const;
+  [[nodiscard]] bool has_generated_code() const { return has_generated_code_; }
+
+ private:
+  struct Covered {
+    Region region;
+    uint64_t until_ns;
+  };
+
+  [[nodiscard]] std::vector<Region>::const_iterator first_ending_after(uint64_t address) const;
+
+  std::vector<Region> current_;   // disjoint, by address
+  std::vector<Covered> covered_;  // oldest first
+  bool has_generated_code_ = false;
+};
+
+}  // namespace corebusy

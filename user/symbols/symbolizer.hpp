@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace corebusy {
+
+// An executable mapping, as the kernel announces it.
+struct CodeMapping {
+  uint64_t start = 0;
+  uint64_t length = 0;
+  uint64_t file_offset = 0;
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  uint64_t inode_generation = 0;  // 0 when unknown
+  std::string path;               // as the process sees it, or "//anon", "[vdso]" and the like
+};
+
+struct CodeName {
+  std::string dso;
+  std::string symbol;  // "0x1a2b", the offset in the file, when it is not resolved
+  bool resolved = false;
+};
+
+// A name that a JIT compiler published after its code had been sampled.
+struct LateName {
+  std::string dso;
+  std::string placeholder;
+  std::string symbol;
+};
+
+// Names user-space addresses, also those of processes that are gone by the time it is asked.
+// PIDs are those of our namespace and times are the kernel's monotonic clock, in order.
+class Symbolizer {
+ public:
+  Symbolizer();
+  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+
+  // Reads the mappings of a process that started before we did. Cheap if it is known already.
+  void watch(uint32_t pid);
+  void on_fork(uint32_t parent, uint32_t child, uint64_t time_ns);
+  void on_exec(uint32_t pid, uint64_t time_ns);
+  // True if it covers other code, so that one address now has two meanings.
+  bool on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns);
+  // The main thread has ended. Other threads may outlive it.
+  void on_exit(uint32_t pid, uint64_t time_ns);
+  // Some of the above were dropped, so what is known of live processes may be stale.
+  void on_events_lost(uint64_t time_ns);
+
+  CodeName resolve(uint32_t pid, uint64_t address, uint64_t time_ns);
+  // When the process that held `pid` at that time was forked; 0 if before we started.
+  [[nodiscard]] uint64_t process_start(uint32_t pid, uint64_t time_ns) const;
+
+  // Rereads the JIT maps that grew, and returns the placeholders that now have names.
+  std::vector<LateName> refresh_jit_maps();
+  // No later question will be about a time before `time_ns`.
+  void forget_before(uint64_t time_ns);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace corebusy
