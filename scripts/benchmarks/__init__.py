@@ -1,0 +1,1 @@
+"""Times corebusy beside its peers. Run it through scripts/bench."""

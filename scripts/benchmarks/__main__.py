@@ -1,0 +1,69 @@
+"""Runs the chosen cases and prints one Markdown table."""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+
+from . import formats, nmi, profile, serve, stat, tasks
+from .table import HEADER, Row
+
+Case = Callable[[int], Iterator[Row]]
+
+# Each case with its default number of rounds.
+QUICK_CASES: dict[str, tuple[Case, int]] = {
+    "stat-start": (stat.start_up, 11),
+    "stat-interval": (stat.short_intervals, 3),
+    "stat-stolen": (stat.stolen_time, 3),
+    "profile": (profile.busy_cpus, 1),
+    "profile-compile": (profile.compile_job, 1),
+    "profile-symbols": (profile.many_symbols, 1),
+    "profile-sample": (profile.sample_cost, 3),
+    "nmi-handler": (nmi.handler_cost, 3),
+    "nmi-start": (nmi.start_up, 3),
+    "switch": (tasks.switch_cost, 5),
+    "sleepers": (tasks.sleeping_tasks, 3),
+    "top": (tasks.live_view, 3),
+    "scrape": (serve.scrape_cost, 5),
+    "live-formats": (formats.live, 1),
+    "report-formats": (formats.recorded, 3),
+}
+LONG_CASES: dict[str, tuple[Case, int]] = {
+    "profile-long": (profile.busy_cpus_for_long, 1),
+    "scrape-flat": (serve.flat_memory, 1),
+}
+CASES = QUICK_CASES | LONG_CASES
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="bench",
+        description="Status: 0 every target met, 1 a case failed to run, 3 a target was missed.",
+        epilog=f"By default: {' '.join(QUICK_CASES)}. By name or `all`: {' '.join(LONG_CASES)}.",
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    parser.add_argument("--rounds", type=int, help="runs of each side to take the median of")
+    arguments = parser.parse_args()
+    names = list(CASES) if arguments.names == ["all"] else arguments.names or list(QUICK_CASES)
+    if unknown := set(names) - set(CASES):
+        parser.error(f"no such case: {' '.join(unknown)}")
+
+    failed = missed = False
+    print(HEADER, flush=True)
+    for name in names:
+        case, rounds = CASES[name]
+        try:
+            with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+                for row in case(arguments.rounds or rounds):
+                    print(row.markdown(), flush=True)
+                    missed |= row.met() is False
+        except Exception:  # The other cases are still worth their figures.
+            traceback.print_exc()
+            print(f"| {name} | | | | | | FAILED TO RUN |", flush=True)
+            failed = True
+    return 1 if failed else 3 if missed else 0
+
+
+sys.exit(main())

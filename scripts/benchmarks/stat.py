@@ -1,0 +1,46 @@
+"""The default view beside perf stat."""
+
+from collections.abc import Iterator
+
+from .cost import measure, medians
+from .programs import EVENTS, Figures, corebusy, figures_in, measuring, output_of, pinned, workload
+from .table import Row
+
+
+def start_up(rounds: int) -> Iterator[Row]:
+    ours, perf = medians(
+        rounds,
+        lambda: measure(corebusy("stat -a -- true")),
+        lambda: measure("perf stat -a true".split()),
+    )
+    # Around `true` the maps are gone before they can be read.
+    held = measure(corebusy("stat -a -- sleep 0.2"), watch_maps=True)
+    memory = ours["rss_bytes"] + held["memory_bytes"] - held["rss_bytes"]
+    name, peer = "`stat -a -- true`", "`perf stat -a true`"
+    yield Row(f"{name}, wall time", "ms", ours["wall_s"], peer, perf["wall_s"], 0.5)
+    yield Row(f"{name}, peak RSS and maps", "MB", memory, peer, perf["memory_bytes"], 0.33)
+
+
+def short_intervals(rounds: int) -> Iterator[Row]:
+    arguments, peer = "stat -I 10ms -n 300", "perf stat -a -A -I 10 --interval-count 300"
+    ours, perf = medians(
+        rounds,
+        lambda: measure(corebusy(f"{arguments} -e {EVENTS}")),
+        lambda: measure(f"{peer} -e {EVENTS}".split()),
+    )
+    yield Row(f"`{arguments}`, CPU time", "ms", ours["cpu_s"], f"`{peer}`", perf["cpu_s"], 0.5)
+
+
+def stolen_time(rounds: int) -> Iterator[Row]:
+    def alone() -> Figures:
+        return figures_in(output_of(pinned(workload("gaps seconds=2"))))
+
+    def watched() -> Figures:
+        with measuring("stat -I 1s"):
+            return alone()
+
+    both = medians(rounds, watched, alone)
+    for key, name in ("stolen_s", "all gaps"), ("interrupted_s", "gaps under 50 µs"):
+        ours, base = (side[key] / side["wall_s"] for side in both)
+        what = f"time `stat -I 1s` takes from a busy CPU, {name}"
+        yield Row(what, "%", ours, "nothing running", base, under=0.0005)

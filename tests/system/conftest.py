@@ -1,0 +1,39 @@
+"""Fixtures. Whatever they start or make is gone when the test ends, pass or fail."""
+
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.cgroups import Cgroups
+from harness.process import Process
+from harness.tool import Tool
+from harness.workloads import Workloads
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def corebusy(cleanup):
+    return Tool(cleanup)
+
+
+@pytest.fixture
+def workloads(cleanup):
+    return Workloads(cleanup)
+
+
+@pytest.fixture
+def cgroups(cleanup):
+    return Cgroups(cleanup)
+
+
+@pytest.fixture
+def spawn(cleanup):
+    """Starts any other program in the background: spawn("sleep", 5, cpu=1)."""
+    return lambda *argv, **options: cleanup.enter_context(Process(argv, **options))

@@ -1,0 +1,1 @@
+"""What the system tests are written with. conftest.py offers the parts that need cleaning up."""

@@ -1,0 +1,46 @@
+"""Runs the corebusy under test."""
+
+import tempfile
+from pathlib import Path
+
+from .output import only, parse_reports
+from .paths import COREBUSY
+from .process import Process, run
+
+
+def _with_options(args, *options):
+    """Adds options after corebusy's own arguments and before a wrapped command."""
+    end = args.index("--") if "--" in args else len(args)
+    return [*args[:end], *options, *args[end:]]
+
+
+class Tool:
+    """prefix is a command to run it under, such as ["strace", "-f"]. See Process for the rest."""
+
+    def __init__(self, cleanup):
+        self._cleanup = cleanup
+
+    def run(self, *args, prefix=(), **options):
+        """Runs to the end. The status must be 0, or the given status=; None allows any."""
+        return run(*prefix, COREBUSY, *args, **options)
+
+    def run_json(self, *args, **options):
+        """The validated reports, and the Result, whose stdout is a wrapped command's alone."""
+        with tempfile.TemporaryDirectory() as directory:
+            path = Path(directory, "reports.json")
+            result = self.run(*_with_options(args, "--format", "json", "-o", path), **options)
+            return parse_reports(path.read_text()), result
+
+    def reports(self, *args, **options):
+        return self.run_json(*args, **options)[0]
+
+    def report(self, *args, **options):
+        return only(self.reports(*args, **options))
+
+    def start(self, *args, prefix=(), **options):
+        """Starts it in the background, and returns the Process once it is measuring."""
+
+        def argv(fd):
+            return [*prefix, COREBUSY, *_with_options(args, "--ready-fd", fd)]
+
+        return self._cleanup.enter_context(Process.when_ready(argv, **options))

@@ -1,0 +1,107 @@
+// usage: workload COMMAND [NAME=VALUE...]
+#include "workload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Command {
+  const char* name;
+  void (*run)(void);
+  const char* description;
+  const char* defaults[5];
+};
+
+static const struct Command kCommands[] = {
+    {"spin",
+     run_spin,
+     "busy in hot() for a share of each period; locked=1 keeps the phase",
+     {"seconds=1", "percent=100", "period=0.02", "locked=0"}},
+    {"split", run_split, "60, 30 and 10% in sixty(), thirty() and ten()", {"seconds=1"}},
+    {"rename",
+     run_rename,
+     "spin, take the name given in hex, spin again",
+     {"hex=72656e616d6564", "before=0.2", "after=0.2"}},
+    {"gaps", run_gaps, "sum the time taken from a busy loop", {"seconds=1"}},
+    {"sleep", run_sleep, "sleep, waking once a period", {"seconds=1", "period=1e9"}},
+    {"chain", run_chain, "measure the clock with dependent adds", {"seconds=1"}},
+    {"threads", run_threads, "threads that each use so much CPU time", {"count=16", "each=0.05"}},
+    {"children",
+     run_children,
+     "processes that each use so much CPU time, one after another",
+     {"count=2000", "each=0.001"}},
+    {"sleepers", run_sleepers, "processes that sleep", {"count=100", "seconds=1"}},
+    {"execs", run_execs, "fork and exec, one after another", {"count=1000"}},
+    {"faults", run_faults, "exactly so many minor faults", {"count=100000"}},
+    {"ping-pong", run_ping_pong, "round trips between two processes", {"count=100000"}},
+    {"vdso", run_vdso, "call clock_gettime", {"seconds=1"}},
+    {"jit",
+     run_jit,
+     "loop in anonymous memory; name it in /tmp/perf-PID.map after a delay",
+     {"seconds=1", "delay=0.3", "name=jitted loop"}},
+    {"side-band", run_side_band, "watch mmap, comm and task records on every CPU", {"seconds=1"}},
+    {"bpf-cost", run_bpf_cost, "time a loaded nmi_handler BPF program by test runs", {"id=0"}},
+};
+static const struct Command* const kCommandsEnd = kCommands + sizeof kCommands / sizeof *kCommands;
+
+static const struct Command* command;
+static const char* const* arguments;
+
+// The value in the entry of a null-terminated list that has the same NAME as `wanted`.
+static const char* find_value(const char* const* list, const char* wanted) {
+  size_t length = strcspn(wanted, "=");
+  for (; *list; list++) {
+    if (strncmp(*list, wanted, length) == 0 && (*list)[length] == '=') return *list + length + 1;
+  }
+  return NULL;
+}
+
+const char* text_option(const char* name) {
+  const char* given = find_value(arguments, name);
+  return given ? given : find_value(command->defaults, name);
+}
+
+double option(const char* name) {
+  const char* text = text_option(name);
+  char* end;
+  double value = strtod(text, &end);
+  if (end == text || *end || !(value >= 0)) errx(2, "%s=%s is not a number", name, text);
+  return value;
+}
+
+void signal_ready(void) {
+  if (text_option("ready")) CHECK(write((int)option("ready"), "\n", 1) == 1);
+}
+
+void sleep_until(double deadline) {
+  struct timespec time = {.tv_sec = (time_t)deadline};
+  time.tv_nsec = (long)((deadline - (double)time.tv_sec) * 1e9);
+  while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR) continue;
+}
+
+static int usage(void) {
+  fputs("usage: workload COMMAND [NAME=VALUE...] [ready=FD]\n\n", stderr);
+  for (const struct Command* each = kCommands; each < kCommandsEnd; each++) {
+    fprintf(stderr, "  %s", each->name);
+    for (const char* const* text = each->defaults; *text; text++) fprintf(stderr, " %s", *text);
+    fprintf(stderr, "\n      %s\n", each->description);
+  }
+  return 2;
+}
+
+int main(int argc, const char** argv) {
+  if (argc < 2) return usage();
+  for (command = kCommands; strcmp(command->name, argv[1]) != 0;) {
+    if (++command == kCommandsEnd) return usage();
+  }
+  arguments = argv + 2;
+  for (const char* const* given = arguments; *given; given++) {
+    int known = find_value(command->defaults, *given) || strncmp(*given, "ready=", 6) == 0;
+    if (!known || !strchr(*given, '=')) return usage();
+  }
+  // These two have set-up to finish first, and say so themselves.
+  if (command->run != run_sleepers && command->run != run_side_band) signal_ready();
+  double started = start_report();
+  command->run();
+  finish_report(started);
+}
