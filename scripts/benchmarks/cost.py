@@ -1,5 +1,6 @@
 """What a program costs: wall time, CPU time and memory, its children left out."""
 
+import contextlib
 import json
 import os
 import statistics
@@ -31,11 +32,14 @@ def _proc_fields(path: Path) -> dict[str, str]:
 
 
 def descriptors(pid: int) -> list[dict[str, str]]:
-    """The fdinfo of each descriptor; none if the process ends or closes one meanwhile."""
-    try:
-        return [_proc_fields(path) for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    except (FileNotFoundError, ProcessLookupError):
-        return []
+    """The fdinfo of each descriptor. The process may close one, or end, meanwhile."""
+    gone = contextlib.suppress(FileNotFoundError, ProcessLookupError)
+    found = []
+    with gone:
+        for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+            with gone:
+                found.append(_proc_fields(path))
+    return found
 
 
 def map_bytes(pid: int) -> int:
