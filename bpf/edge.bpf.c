@@ -1,0 +1,48 @@
+// Ends a window on one CPU. The loader runs it there, so all of a CPU's figures share one instant.
+#include "idle.h"
+#include "tasks.h"
+
+static __always_inline void sum_counters(struct cb_cpu* cpu, int rebase) {
+  __u64 failed = 0;
+  for_each_counter(index, settings.open_counters) {
+    struct cb_count count = {};
+    if (!read_count(cpu, index, &count)) {
+      failed |= 1ULL << index;
+      continue;
+    }
+    struct cb_count* last = &cpu->counters_last[index];
+    struct cb_count* sum = &cpu->counters[index];
+    if (rebase) *last = count;
+    sum->value += advance(&last->value, count.value);
+    sum->enabled_ns += advance(&last->enabled_ns, count.enabled_ns);
+    sum->running_ns += advance(&last->running_ns, count.running_ns);
+  }
+  cpu->failed_counters = failed;
+}
+
+// Arguments: the bank to fill from now on; whether the counters are new, and need a baseline.
+SEC("raw_tp")
+int edge(__u64* args) {
+  struct cb_cpu* cpu = this_cpu_even_if_unselected();
+  if (!cpu || !begin_update(cpu)) return CB_EDGE_RETRY;
+  const int rebase = args[1] != 0;
+  if (rebase) {
+    cpu->idle_cycles = 0;
+    cpu->not_polling = 0;  // so that a CPU that polls goes back to idle after this interrupt
+    cpu->task_mark.time_ns = 0;
+    cpu->sample_mark.time_ns = 0;
+    cpu->selected = 1;
+  }
+  const __u64 now = bpf_ktime_get_ns();
+  sum_counters(cpu, rebase);
+  if (settings.charge_tasks) charge_current_task(cpu, now, STILL_RUNNING);
+  cpu->totals.time_ns = now;
+  cpu->totals.busy_ns = busy_clock(cpu, now);
+  count_probed_cycles(cpu, cpu->totals.busy_ns);
+  cpu->bank = args[0];
+  compiler_barrier();
+  cpu->edge = cpu->totals;
+  end_update(cpu);
+  run_periodic_work_if_due(args, cpu, now);
+  return CB_EDGE_DONE;
+}
