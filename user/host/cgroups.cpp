@@ -1,0 +1,185 @@
+#include "host/cgroups.hpp"
+
+#include <dirent.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/owned.hpp"
+
+namespace corebusy {
+namespace {
+
+constexpr std::string_view unnamed_cgroup = "[unnamed]";
+// Dying tasks run on in a removed cgroup, and their rows are drained later still.
+constexpr uint64_t removed_grace_ns = 3'000'000'000;
+
+bool has_item(std::string_view list, std::string_view item) {
+  const auto items = split(list, ",");
+  return std::ranges::find(items, item) != items.end();
+}
+
+uint64_t hierarchy_number(std::string_view own_cgroups, std::string_view controller) {
+  for (const std::string_view line : split(own_cgroups, "\n")) {
+    const auto columns = split(line, ":");
+    if (columns.size() > 2 && has_item(columns[1], controller)) {
+      return parse_number<uint64_t>(columns[0]).value_or(0);
+    }
+  }
+  return 0;
+}
+
+uint64_t key_of(uint64_t hierarchy, uint64_t inode) {
+  return hierarchy << CB_HIERARCHY_SHIFT | inode;
+}
+
+std::optional<struct stat> directory_status(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return std::nullopt;
+  return status;
+}
+
+}  // namespace
+
+Hierarchies find_hierarchies(const Host& host) {
+  const std::string mounts = host.text("/proc/self/mountinfo");
+  const std::string own_cgroups = host.text("/proc/self/cgroup");
+  Hierarchies found;
+  for (const std::string_view line : split(mounts, "\n")) {
+    const auto columns = split(line, " ");
+    if (columns.size() < 10) continue;
+    const std::string_view type = columns[columns.size() - 3];
+    const auto offer = [&](size_t index, std::string name, uint64_t number) {
+      auto& slot = found[index];
+      if (slot && slot->root.size() <= columns[3].size()) return;
+      slot = {std::move(name), std::string(columns[4]), std::string(columns[3]), number};
+    };
+    if (type == "cgroup2") {
+      offer(0, "v2", 0);
+    } else if (type == "cgroup" && has_item(columns.back(), "cpu")) {
+      offer(1, "v1 cpu", hierarchy_number(own_cgroups, "cpu"));
+    } else if (type == "cgroup" && has_item(columns.back(), "cpuacct")) {
+      offer(2, "v1 cpuacct", hierarchy_number(own_cgroups, "cpuacct"));
+    }
+  }
+  return found;
+}
+
+std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarchies& hierarchies,
+                                                 std::string_view path) {
+  std::array<uint64_t, CB_HIERARCHIES> as_directory{};
+  std::array<uint64_t, CB_HIERARCHIES> below_root{};
+  std::string mounts;
+  for (size_t i = 0; i < hierarchies.size(); i++) {
+    const auto& hierarchy = hierarchies[i];
+    const auto top = hierarchy ? directory_status(host.path(hierarchy->mount)) : std::nullopt;
+    if (!hierarchy || !top) continue;
+    mounts += (mounts.empty() ? "" : ", ") + hierarchy->mount;
+    const auto key_at = [&](const std::string& directory) -> uint64_t {
+      const auto status = directory_status(host.path(directory));
+      return status && status->st_dev == top->st_dev ? key_of(hierarchy->number, status->st_ino)
+                                                     : 0;
+    };
+    const size_t mounted_part = path.starts_with(hierarchy->root) ? hierarchy->root.size() : 0;
+    if (path.size() > 1) as_directory[i] = key_at(std::string(path));
+    below_root[i] = key_at(fmt::format("{}/{}", hierarchy->mount, path.substr(mounted_part)));
+  }
+  for (const auto& keys : {below_root, as_directory}) {
+    if (std::ranges::any_of(keys, [](uint64_t key) { return key != 0; })) return keys;
+  }
+  if (mounts.empty())
+    throw Error("no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup");
+  throw usage_error(fmt::format("no cgroup '{}'; give a directory below {}", path, mounts));
+}
+
+CgroupPaths::CgroupPaths(Host host, Hierarchies hierarchies)
+    : host_(std::move(host)), hierarchies_(std::move(hierarchies)) {}
+
+void CgroupPaths::note(uint64_t key, uint64_t parent, std::string name, bool removed) {
+  const bool is_ours = std::ranges::any_of(hierarchies_, [&](const auto& hierarchy) {
+    return hierarchy && hierarchy->number == key >> CB_HIERARCHY_SHIFT;
+  });
+  if (!is_ours) return;
+  entries_[key] = {.parent = parent, .name = std::move(name)};
+  if (removed) forget_later(key);
+}
+
+std::string CgroupPaths::path(uint64_t key) {
+  auto found = known_path(key);
+  if (!found && may_scan_) {
+    may_scan_ = false;
+    scan();
+    found = known_path(key);
+  }
+  if (found) return *found;
+  // Outside our cgroup namespace, or gone unseen. Remember that, so as not to scan each window.
+  entries_[key] = {.name = std::string(unnamed_cgroup)};
+  forget_later(key);
+  return std::string(unnamed_cgroup);
+}
+
+void CgroupPaths::end_window(uint64_t now_ns) {
+  now_ns_ = now_ns;
+  may_scan_ = true;
+  std::erase_if(removed_, [&](uint64_t key) {
+    const auto entry = entries_.find(key);
+    if (entry == entries_.end() || entry->second.forget_ns == 0) return true;
+    if (entry->second.forget_ns > now_ns) return false;
+    entries_.erase(entry);
+    return true;
+  });
+}
+
+void CgroupPaths::forget_later(uint64_t key) {
+  entries_[key].forget_ns = now_ns_ + removed_grace_ns;
+  removed_.push_back(key);
+}
+
+std::optional<std::string> CgroupPaths::known_path(uint64_t key) const {
+  std::string below;
+  for (auto entry = entries_.find(key); entry != entries_.end();
+       entry = entries_.find(entry->second.parent)) {
+    const std::string& name = entry->second.name;
+    if (entry->second.parent != 0) {
+      below.insert(0, "/" + name);
+    } else {
+      if (name == unnamed_cgroup) return name;
+      return name == "/" && !below.empty() ? below : name + below;
+    }
+  }
+  return std::nullopt;
+}
+
+void CgroupPaths::scan() {
+  for (auto& [key, entry] : entries_) entry.seen_in_scan = false;
+  for (const auto& hierarchy : hierarchies_) {
+    const auto top = hierarchy ? directory_status(host_.path(hierarchy->mount)) : std::nullopt;
+    if (!hierarchy || !top) continue;
+    const uint64_t key = key_of(hierarchy->number, top->st_ino);
+    entries_[key] = {.name = hierarchy->root, .seen_in_scan = true};
+    scan_below(host_.path(hierarchy->mount), key, hierarchy->number);
+  }
+  for (const auto& [key, entry] : entries_) {
+    if (!entry.seen_in_scan && entry.forget_ns == 0) forget_later(key);
+  }
+}
+
+// The length of a path bounds the recursion.
+void CgroupPaths::scan_below(const std::string& directory, uint64_t key, uint64_t hierarchy) {
+  std::vector<std::pair<std::string, uint64_t>> children;
+  if (const Owned<DIR, closedir> listing{opendir(directory.c_str())}) {
+    while (const dirent* child = readdir(listing.get())) {
+      const std::string_view name = child->d_name;
+      if (child->d_type != DT_DIR || name == "." || name == "..") continue;
+      children.emplace_back(name, key_of(hierarchy, child->d_ino));
+    }
+  }
+  for (const auto& [name, child] : children) {
+    entries_[child] = {.parent = key, .name = name, .seen_in_scan = true};
+    scan_below(fmt::format("{}/{}", directory, name), child, hierarchy);
+  }
+}
+
+}  // namespace corebusy

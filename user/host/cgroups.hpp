@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+
+#include "bpf/shared.h"
+#include "host/host.hpp"
+
+namespace corebusy {
+
+struct Hierarchy {
+  std::string name;   // "v2", "v1 cpu" or "v1 cpuacct"
+  std::string mount;  // where it is mounted
+  std::string root;   // the cgroup that is mounted there
+  uint64_t number = 0;
+};
+
+// In the order that the BPF programs use. A joint cpu,cpuacct mount stands only as cpu.
+using Hierarchies = std::array<std::optional<Hierarchy>, CB_HIERARCHIES>;
+Hierarchies find_hierarchies(const Host& host);
+
+// A cgroup's key in each hierarchy that has it, else 0. `path` is a directory, or a path below the
+// hierarchies' roots. Throws if there is no such cgroup.
+std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarchies& hierarchies,
+                                                 std::string_view path);
+
+// Paths by key, also for cgroups removed a moment ago.
+class CgroupPaths {
+ public:
+  CgroupPaths(Host host, Hierarchies hierarchies);
+
+  void note(uint64_t key, uint64_t parent, std::string name, bool removed);
+  std::string path(uint64_t key);
+  // Forgets cgroups that have been gone for a while, and allows one more scan.
+  void end_window(uint64_t now_ns);
+
+ private:
+  struct Entry {
+    uint64_t parent = 0;  // 0 for the top of a mount, whose name is a whole path
+    std::string name;
+    uint64_t forget_ns = 0;
+    bool seen_in_scan = false;
+  };
+
+  std::optional<std::string> known_path(uint64_t key) const;
+  void scan();
+  void scan_below(const std::string& directory, uint64_t key, uint64_t hierarchy);
+  void forget_later(uint64_t key);
+
+  Host host_;
+  Hierarchies hierarchies_;
+  std::unordered_map<uint64_t, Entry> entries_;
+  std::vector<uint64_t> removed_;
+  uint64_t now_ns_ = 0;
+  bool may_scan_ = true;
+};
+
+}  // namespace corebusy

@@ -1,0 +1,58 @@
+#include "host/restrictions.hpp"
+
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "base/error.hpp"
+
+namespace corebusy {
+
+bool has_capability(int capability) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  return syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+}
+
+void require_privileges(const Host& host) {
+  if (has_capability(CAP_SYS_ADMIN)) return;
+  if (!has_capability(CAP_BPF) || !has_capability(CAP_PERFMON)) {
+    throw Error("measuring needs root, or CAP_BPF and CAP_PERFMON; run it with sudo");
+  }
+  if (host.number<int>("/proc/sys/kernel/perf_event_paranoid") > 2) {
+    throw Error(
+        "with kernel.perf_event_paranoid above 2, perf events need CAP_SYS_ADMIN; run it with "
+        "sudo, or set that to 2");
+  }
+}
+
+// A hidden list has only zero addresses. A visible one may start with a few.
+std::optional<Note> kernel_symbols_hidden(const Host& host) {
+  std::ifstream symbols(host.path("/proc/kallsyms"));
+  std::string line;
+  for (int i = 0; i < 16 && std::getline(symbols, line); i++) {
+    if (!line.starts_with("0000000000000000")) return std::nullopt;
+  }
+  return Note{"kernel symbols",
+              "they are hidden; they need CAP_SYSLOG and kernel.kptr_restrict below 2"};
+}
+
+bool is_virtual_machine([[maybe_unused]] const Host& host) {
+#ifdef __x86_64__
+  std::array<unsigned, 4> registers{};
+  __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
+  return registers[2] >> 31 != 0;
+#else
+  return !host.text("/sys/hypervisor/type").empty();
+#endif
+}
+
+}  // namespace corebusy

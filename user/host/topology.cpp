@@ -1,0 +1,95 @@
+#include "host/topology.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/error.hpp"
+
+namespace corebusy {
+namespace {
+
+std::vector<int> cpus_in_state(const Host& host, std::string_view state) {
+  const std::string file = fmt::format("/sys/devices/system/cpu/{}", state);
+  std::vector<int> cpus = host.cpu_list(file);
+  if (cpus.empty()) throw Error(fmt::format("cannot read {}; mount sysfs on /sys", file));
+  return cpus;
+}
+
+uint32_t pmu_type(const Host& host, std::string_view name) {
+  return host.number<uint32_t>(fmt::format("{}/{}/type", pmu_directory, name)).value_or(0);
+}
+
+// Only the first CPU's entry is read: each further one can cost the kernel milliseconds.
+std::string cpu_model(const Host& host) {
+  std::ifstream cpuinfo(host.path("/proc/cpuinfo"));
+  for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
+    if (const auto name = field_value(line, "model name"); !name.empty()) return std::string(name);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<int> possible_cpus(const Host& host) { return cpus_in_state(host, "possible"); }
+std::vector<int> online_cpus(const Host& host) { return cpus_in_state(host, "online"); }
+
+std::vector<CorePmu> core_pmus(const Host& host) {
+  std::vector<CorePmu> pmus;
+  for (const std::string& name : host.list(pmu_directory)) {
+    if (name != "cpu" && !name.starts_with("cpu_") && !name.starts_with("armv") &&
+        !name.starts_with("apple_")) {
+      continue;
+    }
+    pmus.push_back({.name = name,
+                    .type = pmu_type(host, name),
+                    .cpus = host.cpu_list(fmt::format("{}/{}/cpus", pmu_directory, name))});
+  }
+  return pmus;
+}
+
+const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu) {
+  const auto found = std::ranges::find_if(pmus, [&](const CorePmu& pmu) {
+    return pmu.cpus.empty() ? pmus.size() == 1 : std::ranges::binary_search(pmu.cpus, cpu);
+  });
+  return found == pmus.end() ? nullptr : &*found;
+}
+
+Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
+  const std::string directory = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
+  const auto number = [&](std::string_view file, int otherwise) {
+    return host.number<int>(fmt::format("{}/{}", directory, file)).value_or(otherwise);
+  };
+  Place place{.cpu = cpu,
+              .core = number("topology/core_id", -1),
+              .die = std::max(number("topology/die_id", 0), 0),
+              .socket = number("topology/physical_package_id", -1),
+              .type = "cpu",
+              .max_mhz = number("cpufreq/cpuinfo_max_freq", 0) / 1000.0};
+  place.nominal_mhz = number("acpi_cppc/nominal_freq", 0);
+  if (place.nominal_mhz <= 0) place.nominal_mhz = number("cpufreq/base_frequency", 0) / 1000.0;
+  for (const std::string_view entry : host.list(directory)) {
+    if (entry.starts_with("node")) place.node = parse_number<int>(entry.substr(4)).value_or(-1);
+  }
+  if (const CorePmu* pmu = pmu_of_cpu(pmus, cpu); pmu != nullptr && pmus.size() > 1) {
+    place.type = pmu->name.starts_with("cpu_") ? pmu->name.substr(4) : pmu->name;
+  }
+  return place;
+}
+
+Machine describe_machine(const Host& host) {
+  utsname system{};
+  uname(&system);
+  Machine machine{.hostname = system.nodename,
+                  .kernel = system.release,
+                  .architecture = system.machine,
+                  .cpu_model = cpu_model(host)};
+  for (const std::string& name : host.list(pmu_directory)) {
+    machine.pmus.push_back({name, pmu_type(host, name)});
+  }
+  return machine;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "host/host.hpp"
+#include "model/run.hpp"
+
+namespace corebusy {
+
+inline constexpr std::string_view pmu_directory = "/sys/bus/event_source/devices";
+
+// A PMU that counts on the cores. Hybrid machines have one for each kind of core.
+struct CorePmu {
+  std::string name;
+  uint32_t type = 0;
+  std::vector<int> cpus;  // empty means all
+};
+
+std::vector<int> possible_cpus(const Host& host);
+std::vector<int> online_cpus(const Host& host);
+std::vector<CorePmu> core_pmus(const Host& host);
+const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu);
+
+// The CPU must be online.
+Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu);
+Machine describe_machine(const Host& host);
+
+}  // namespace corebusy

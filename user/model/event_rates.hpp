@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/usage.hpp"
+
+namespace corebusy {
+
+struct Metric {
+  double value = 0;
+  int decimals = 0;
+  std::string unit;  // one that starts with '%' follows the value without a space
+};
+
+struct EventRate {
+  std::string name;
+  bool is_clock = false;  // the count is then in ns
+  bool supported = false;
+  Figure count;
+  Figure per_cpu_sec;
+  Figure running_percent;
+  double running_ns = 0;
+  std::vector<Metric> metrics;
+};
+
+bool is_clock_event(std::string_view name);
+
+// The event that `name` is shown as a share of, with the same modifiers; empty if none.
+std::string ratio_base(std::string_view name);
+
+std::vector<EventRate> event_rates(std::span<const std::string> names, const Usage& usage,
+                                   double duration_ns);
+
+Figure instructions_per_cycle(std::span<const std::string> names, const Usage& usage);
+
+}  // namespace corebusy

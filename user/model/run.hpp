@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace corebusy {
+
+// Where a CPU is. -1 is unknown.
+struct Place {
+  int cpu = -1;
+  int core = -1;
+  int die = -1;
+  int socket = -1;
+  int node = -1;
+  std::string type;        // the kind of core, such as "core" or "atom"
+  double nominal_mhz = 0;  // as the firmware states it; 0 is unknown
+  double max_mhz = 0;
+};
+
+struct Pmu {
+  std::string name;
+  uint32_t type = 0;
+};
+
+struct Machine {
+  std::string hostname;
+  std::string kernel;
+  std::string architecture;
+  std::string cpu_model;
+  std::vector<Pmu> pmus;
+};
+
+// Why something cannot be measured.
+struct Note {
+  std::string subject;
+  std::string reason;
+
+  bool operator==(const Note&) const = default;
+};
+
+// What a run measures, and on what. It holds for all of the run's windows.
+struct Run {
+  Machine machine;
+  std::vector<std::string> events;
+  std::vector<std::string> sensors;  // their field names
+  std::vector<Note> unavailable;
+  std::string subject;           // the command, PIDs or cgroup; empty for the whole machine
+  std::string cgroup_hierarchy;  // empty if tasks' cgroups are not looked up
+  std::string sample_event;      // empty if nothing is sampled
+  uint32_t sample_rate = 0;
+  bool events_chosen = false;  // by the user
+  bool nmis_observed = false;
+  bool has_nmi_handlers = false;
+  bool has_profiling_cost = false;
+  bool has_tasks = false;
+  bool has_stacks = false;
+  bool has_each_sample = false;
+};
+
+}  // namespace corebusy

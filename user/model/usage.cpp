@@ -1,0 +1,80 @@
+#include "model/usage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace corebusy {
+namespace {
+
+constexpr std::array usage_sums{&Usage::wall_ns,          &Usage::busy_ns,
+                                &Usage::cpu_ns,           &Usage::clocked_ns,
+                                &Usage::cycles,           &Usage::rated_ns,
+                                &Usage::nominal_ns,       &Usage::steal_ns,
+                                &Usage::steal_span_ns,    &Usage::samples,
+                                &Usage::unresolved_ns,    &Usage::nmi_count,
+                                &Usage::nmi_claimed,      &Usage::nmi_ns,
+                                &Usage::kernel_nmi_count, &Usage::calls,
+                                &Usage::handled,          &Usage::sampling_calls,
+                                &Usage::sampling_ns,      &Usage::multiplexing_calls,
+                                &Usage::multiplexing_ns,  &Usage::side_band_calls,
+                                &Usage::side_band_ns};
+constexpr std::array event_sums{&EventUsage::scaled, &EventUsage::enabled_ns,
+                                &EventUsage::running_ns, &EventUsage::counted_ns};
+
+}  // namespace
+
+Figure ratio(Figure dividend, Figure divisor, double scale) {
+  if (!dividend || !divisor || !(*divisor > 0)) return std::nullopt;
+  const double result = *dividend / *divisor * scale;
+  return std::isfinite(result) ? Figure(result) : std::nullopt;
+}
+
+std::string source_names(unsigned sources) {
+  constexpr std::array names{"cycles",     "aperf", "cycles-time", "probe",
+                             "ref-cycles", "mperf", "sched"};
+  std::string text;
+  for (size_t bit = 0; bit < names.size(); bit++) {
+    if ((sources >> bit & 1) != 0) text.append(text.empty() ? "" : "+").append(names[bit]);
+  }
+  return text;
+}
+
+Figure EventUsage::count() const { return ratio(enabled_ns, counted_ns, scaled); }
+
+Usage& Usage::operator+=(const Usage& other) {
+  for (const auto sum : usage_sums) this->*sum += other.*sum;
+  max_ns = std::max(max_ns, other.max_ns);
+  histogram += other.histogram;
+  events.resize(std::max(events.size(), other.events.size()));
+  for (size_t i = 0; i < other.events.size(); i++) {
+    for (const auto sum : event_sums) events[i].*sum += other.events[i].*sum;
+  }
+  sensors.resize(std::max(sensors.size(), other.sensors.size()));
+  for (size_t i = 0; i < other.sensors.size(); i++) sensors[i] += other.sensors[i];
+  freq_sources |= other.freq_sources;
+  cpu_sources |= other.cpu_sources;
+  core_busy_sources |= other.core_busy_sources;
+  stalled_roles |= other.stalled_roles;
+  has_kernel_nmi_count |= other.has_kernel_nmi_count;
+  partial |= other.partial;
+  return *this;
+}
+
+void Usage::divide(double runs) {
+  for (const auto sum : usage_sums) this->*sum /= runs;
+  for (EventUsage& event : events) {
+    for (const auto sum : event_sums) event.*sum /= runs;
+  }
+  for (SensorUsage& sensor : sensors) {
+    sensor.sum /= runs;
+    sensor.span_ns /= runs;
+  }
+}
+
+Figure Usage::average_mhz() const {
+  const Figure freq = freq_mhz();
+  return freq ? ratio(busy_ns, wall_ns, *freq) : std::nullopt;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/histogram.hpp"
+#include "model/sensors.hpp"
+
+namespace corebusy {
+
+using Figure = std::optional<double>;
+
+// Unknown, rather than zero or infinite, without a positive divisor.
+Figure ratio(Figure dividend, Figure divisor, double scale = 1);
+
+// The kernel gives steal time in steps of 10 ms, which says little about a shorter time than this.
+inline constexpr double shortest_steal_ns = 90e6;
+
+enum Source : uint8_t {
+  FromCycles = 1,
+  FromAperf = 2,
+  FromCyclesTime = 4,
+  FromProbe = 8,
+  FromRefCycles = 16,
+  FromMperf = 32,
+  FromSched = 64,
+};
+// Such as "cycles", or "aperf+probe" for rows that mix CPUs with different sources.
+std::string source_names(unsigned sources);
+
+struct EventUsage {
+  double scaled = 0;
+  double enabled_ns = 0;
+  double running_ns = 0;
+  double counted_ns = 0;  // the enabled time of the parts in which it ran at all
+
+  [[nodiscard]] Figure count() const;
+};
+
+// Sums that can be added across CPUs, tasks and windows, whatever their sources. Every figure is
+// a ratio of two of them.
+struct Usage {
+  double wall_ns = 0;
+  double busy_ns = 0;
+  double cpu_ns = 0;      // the busy time, or for samples the time that they stand for
+  double clocked_ns = 0;  // the busy time with a known clock
+  double cycles = 0;
+  double rated_ns = 0;    // the busy time with a known speed
+  double nominal_ns = 0;  // how long that work would take at nominal speed
+  double steal_ns = 0;
+  double steal_span_ns = 0;
+  double samples = 0;
+  double unresolved_ns = 0;
+
+  double nmi_count = 0;
+  double nmi_claimed = 0;
+  double nmi_ns = 0;
+  double kernel_nmi_count = 0;
+  double calls = 0;
+  double handled = 0;
+  double sampling_calls = 0;
+  double sampling_ns = 0;
+  double multiplexing_calls = 0;
+  double multiplexing_ns = 0;
+  double side_band_calls = 0;
+  double side_band_ns = 0;
+  double max_ns = 0;
+  Histogram histogram;
+
+  std::vector<EventUsage> events;
+  std::vector<SensorUsage> sensors;
+
+  uint8_t freq_sources = 0;
+  uint8_t cpu_sources = 0;
+  uint8_t core_busy_sources = 0;
+  uint8_t stalled_roles = 0;  // a bit for each role that is open but does not count
+  bool has_kernel_nmi_count = false;
+  bool partial = false;
+
+  Usage& operator+=(const Usage& other);
+  // From the sum of several runs to their mean.
+  void divide(double runs);
+
+  [[nodiscard]] Figure freq_mhz() const { return ratio(cycles, clocked_ns, 1000); }
+  [[nodiscard]] Figure cpu_percent() const { return ratio(busy_ns, wall_ns, 100); }
+  [[nodiscard]] Figure core_busy_percent() const { return ratio(nominal_ns, rated_ns, 100); }
+  [[nodiscard]] Figure average_mhz() const;
+};
+
+}  // namespace corebusy

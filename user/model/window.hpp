@@ -1,0 +1,144 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/activity.hpp"
+#include "model/run.hpp"
+
+namespace corebusy {
+
+// Labels for time that belongs to no task that we can name.
+inline constexpr std::string_view idle_label = "[idle task]";
+inline constexpr std::string_view outside_label = "[outside]";
+inline constexpr std::string_view overflow_label = "[overflow]";
+inline constexpr std::string_view unknown_label = "[unknown]";
+
+struct Task {
+  int pid = -1;  // -1 if it has none in our namespace
+  int tid = -1;
+  uint64_t process_start_ns = 0;  // tells apart the holders of one PID
+  uint64_t thread_start_ns = 0;
+  std::string comm;
+  std::string process_name;
+  std::string cgroup;
+};
+
+struct Cost {
+  uint64_t calls = 0;
+  uint64_t ns = 0;
+};
+
+struct Bucket {
+  uint32_t index = 0;
+  uint64_t count = 0;
+};
+
+struct HandlerWindow {
+  std::string name;
+  Cost cost;
+  uint64_t handled = 0;
+  uint64_t max_ns = 0;
+  std::vector<Bucket> histogram;
+};
+
+struct SlowNmi {
+  uint64_t unix_time_ns = 0;
+  uint64_t duration_ns = 0;
+  int cpu = -1;
+  std::string handler;
+  Task task;
+};
+
+struct SensorReading {
+  uint32_t sensor = 0;  // an index into Run::sensors
+  double value = 0;
+};
+
+struct CpuWindow {
+  Place place;
+  bool partial = false;  // offline or suspended for some of the window, so nothing is known
+  Activity activity;
+  uint64_t steal_ns = 0;
+  uint64_t steal_span_ns = 0;  // the time that steal_ns covers
+  uint64_t nmi_claimed = 0;
+  std::optional<uint64_t> kernel_nmi_count;
+  std::vector<HandlerWindow> handlers;
+  Cost multiplexing;
+  Cost side_band;
+  std::vector<SensorReading> sensors;
+};
+
+struct TaskWindow {
+  Task task;
+  int cpu = -1;  // -1 if it was not kept apart
+  Activity activity;
+};
+
+struct Frame {
+  std::string dso;
+  std::string symbol;
+  bool kernel = false;
+  bool resolved = false;
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+// One sample, or all those of one place in the code.
+struct CodeWindow {
+  Task task;
+  int cpu = -1;
+  std::vector<uint32_t> stack;  // indexes into Window::frames, innermost first; never empty
+  uint64_t samples = 0;
+  uint64_t weight_ns = 0;     // the CPU time that the samples stand for
+  uint64_t interval_ns = 0;   // their intervals, without long idle gaps
+  uint64_t unix_time_ns = 0;  // of a single sample
+  Activity activity;
+};
+
+// Code that got its name after it was sampled.
+struct Renaming {
+  Frame from;
+  std::string symbol;
+};
+
+struct Losses {
+  uint64_t samples = 0;  // single samples or stacks that did not fit the ring
+  uint64_t keys = 0;     // charges that went to the overflow row
+  uint64_t reads = 0;    // counter reads and hook runs that failed
+  uint64_t mappings = 0;
+};
+
+struct ProgramCost {
+  std::string name;
+  Cost cost;
+};
+
+struct CommandResult {
+  uint64_t elapsed_ns = 0;
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+};
+
+// All that happened between two edges.
+struct Window {
+  uint64_t unix_time_ns = 0;  // of its end
+  uint64_t elapsed_ns = 0;    // from the start of the run to its end
+  uint64_t duration_ns = 0;
+  bool ends_interval = false;  // maps are also drained within long intervals
+  std::vector<CpuWindow> cpus;
+  std::vector<TaskWindow> tasks;  // in the order in which they last ran
+  std::vector<CodeWindow> code;
+  std::vector<CodeWindow> samples;
+  std::vector<Frame> frames;
+  std::vector<Renaming> renamings;
+  std::vector<SlowNmi> slow_nmis;
+  std::vector<Note> unavailable;
+  Losses lost;
+  uint64_t self_cpu_ns = 0;
+  std::vector<ProgramCost> programs;
+  std::optional<CommandResult> command;
+};
+
+}  // namespace corebusy

@@ -1,0 +1,89 @@
+#include "perf/side_band.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <ctime>
+
+#include "base/error.hpp"
+
+namespace corebusy {
+namespace {
+
+constexpr size_t ring_bytes = size_t{256} * 1024;
+
+template <typename T>
+T field_at(const std::string& record, size_t offset) {
+  T value{};
+  if (offset + sizeof(T) <= record.size()) std::memcpy(&value, &record[offset], sizeof(T));
+  return value;
+}
+
+// The offsets are those of perf_event_open(2). Every record ends with its time.
+std::optional<ProcessEvent> decode(const perf_event_header& header, const std::string& record) {
+  ProcessEvent event{.time_ns = field_at<uint64_t>(record, record.size() - 8),
+                     .pid = field_at<uint32_t>(record, 8)};
+  if (event.pid == 0) return std::nullopt;  // outside our PID namespace
+  switch (header.type) {
+    case PERF_RECORD_MMAP2:
+      event.kind = ProcessEvent::Kind::Map;
+      event.map = field_at<decltype(event.map)>(record, 16);
+      event.path = record.c_str() + std::min<size_t>(72, record.size());
+      return event;
+    case PERF_RECORD_COMM:
+      if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0) return std::nullopt;
+      event.kind = ProcessEvent::Kind::Exec;
+      return event;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      if (field_at<uint32_t>(record, 16) != event.pid) return std::nullopt;  // only a thread
+      event.kind =
+          header.type == PERF_RECORD_FORK ? ProcessEvent::Kind::Fork : ProcessEvent::Kind::Exit;
+      event.parent = field_at<uint32_t>(record, 12);
+      return event;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+SideBand::SideBand(int cpu) {
+  perf_event_attr attributes =
+      attributes_for({.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, {}, cpu);
+  attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
+  attributes.sample_id_all = attributes.use_clockid = attributes.watermark = 1;
+  attributes.sample_type = PERF_SAMPLE_TIME;
+  attributes.clockid = CLOCK_MONOTONIC;
+  attributes.wakeup_watermark = 1;
+  event_ = PerfEvent(attributes, cpu);
+  if (event_.error() == ENODEV) return;
+  if (!event_) throw system_error("cannot follow code mappings", event_.error());
+  ring_ = Mapping(event_.fd(), getpagesize() + ring_bytes);
+  if (!ring_) throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
+}
+
+uint64_t SideBand::drain(std::vector<ProcessEvent>& events) {
+  auto* control = ring_.as<perf_event_mmap_page>();
+  const char* data = ring_.as<char>() + control->data_offset;
+  const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
+  uint64_t lost = 0;
+  std::string record;
+  for (uint64_t tail = control->data_tail; tail < head; tail += record.size()) {
+    const size_t offset = tail % ring_bytes;
+    perf_event_header header{};
+    std::memcpy(&header, data + offset, sizeof(header));
+    if (header.size < sizeof(header)) break;
+    record.assign(data + offset, std::min<size_t>(header.size, ring_bytes - offset));
+    record.append(data, header.size - record.size());
+    if (header.type == PERF_RECORD_LOST) {
+      lost += field_at<uint64_t>(record, 16);
+    } else if (auto event = decode(header, record)) {
+      events.push_back(std::move(*event));
+    }
+  }
+  std::atomic_ref(control->data_tail).store(head, std::memory_order_release);
+  return lost;
+}
+
+}  // namespace corebusy
