@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/activity.hpp"
+#include "perf/event_spec.hpp"
+
+namespace corebusy {
+
+// What to measure. Whatever is not asked for here costs nothing.
+struct Plan {
+  std::vector<int> cpus;  // empty means all, also those that come online later
+  std::vector<EventSpec> events;
+  bool events_chosen = false;
+  std::array<std::optional<EventSpec>, role_names.size()> roles;  // where not the usual event
+  std::vector<std::string> sensors;
+
+  bool nmi_handlers = false;
+  bool kernel_nmi_counts = false;
+  bool profiling_cost = false;
+  bool self_cost = false;
+
+  bool tasks = false;
+  bool tasks_per_cpu = false;
+  bool needs_pids = false;
+  bool needs_cgroups = false;
+  bool wants_cgroups = false;  // if the machine allows
+
+  // Filters
+  std::vector<int> pids;
+  std::string cgroup;
+  std::string command;  // not empty if only our children count
+
+  uint32_t sample_rate = 0;
+  bool stacks = false;
+  bool each_sample = false;
+
+  uint32_t max_keys = 0;  // 0 sizes the maps for the machine
+  std::string btf_path;
+
+  [[nodiscard]] bool filters_tasks() const { return !pids.empty() || !command.empty(); }
+};
+
+}  // namespace corebusy

@@ -1,0 +1,190 @@
+#include "collect/setup.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/error.hpp"
+#include "host/processes.hpp"
+#include "host/restrictions.hpp"
+#include "model/quantities.hpp"
+#include "probes/features.hpp"
+
+namespace corebusy {
+namespace {
+
+// Empty if the BPF programs can read the kernel's structures.
+std::string why_no_kernel_types(const Host& host, const Plan& plan) {
+  if (!bpf_can_read_kernel_memory()) {
+    return "kernel lockdown (confidentiality) forbids reading kernel memory; boot with "
+           "lockdown=integrity";
+  }
+  if (!plan.btf_path.empty() || access(host.path("/sys/kernel/btf/vmlinux").c_str(), R_OK) == 0)
+    return "";
+  return "this kernel has no BTF; give a file with --btf";
+}
+
+}  // namespace
+
+Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
+  choose_cpus(host);
+  choose_processes(host);
+  require_privileges(host);
+  check_open_file_limit();
+  choose_identities(host);
+  choose_sample_rate(host);
+  size_maps(host);
+
+  cb_settings& settings = config.settings;
+  settings.nmi_detail = run.has_nmi_handlers = plan.nmi_handlers;
+  settings.charge_tasks = run.has_tasks = plan.tasks;
+  settings.want_stacks = run.has_stacks = plan.stacks;
+  settings.want_samples = run.has_each_sample = plan.each_sample;
+  settings.task_rows_per_cpu = plan.tasks_per_cpu;
+  settings.filter_tasks = plan.filters_tasks();
+  settings.select_children = !plan.command.empty();
+  for (const EventSpec& event : plan.events) run.events.push_back(event.name);
+  run.events_chosen = plan.events_chosen;
+  run.sensors = plan.sensors;
+}
+
+void Setup::choose_cpus(const Host& host) {
+  const std::vector<int> possible = possible_cpus(host);
+  const std::vector<int> all_online = online_cpus(host);
+  config.cpu_slots = possible.back() + 1;
+  selected = plan.cpus.empty() ? possible : plan.cpus;
+  std::ranges::set_intersection(selected, all_online, std::back_inserter(online));
+  if (online.empty() || !std::ranges::includes(possible, selected)) {
+    throw usage_error(fmt::format("cannot measure CPU {}; the online CPUs are {}",
+                                  cpu_list_text(selected), cpu_list_text(all_online)));
+  }
+  covers_all_cpus = online.size() == all_online.size();
+}
+
+void Setup::choose_processes(const Host& host) {
+  if (!plan.pids.empty() && !proc_is_ours(host)) {
+    throw Error(
+        "-p needs the /proc of our own PID namespace; mount it, as `unshare --mount-proc` does");
+  }
+  for (int& pid : plan.pids) {
+    const auto process = process_of(host, pid);
+    if (!process)
+      throw Error(fmt::format("no process has PID {}; `ps -e` lists those that run", pid));
+    pid = *process;
+  }
+  std::vector<std::string> subjects;
+  if (!plan.command.empty()) subjects.push_back(fmt::format("'{}'", plan.command));
+  if (!plan.pids.empty()) subjects.push_back(fmt::format("PID {}", fmt::join(plan.pids, ",")));
+  if (!plan.cgroup.empty()) subjects.push_back("cgroup " + plan.cgroup);
+  run.subject = fmt::format("{}", fmt::join(subjects, ", "));
+}
+
+// Kernel types take 10 ms to read, so they are used only for PID namespaces and cgroups.
+void Setup::choose_identities(const Host& host) {
+  cb_settings& settings = config.settings;
+  const bool names_tasks = plan.tasks || plan.sample_rate > 0 || plan.nmi_handlers;
+  const bool uses_cgroups = plan.needs_cgroups || plan.wants_cgroups || !plan.cgroup.empty();
+  settings.in_pid_namespace = names_tasks && in_pid_namespace(host);
+  if (!settings.in_pid_namespace && !uses_cgroups) return;
+  const std::string no_types = why_no_kernel_types(host, plan);
+  settings.has_kernel_types = no_types.empty();
+  config.btf_path = plan.btf_path;
+  if (settings.in_pid_namespace && !no_types.empty()) {
+    if (plan.needs_pids || !plan.pids.empty() || plan.sample_rate > 0) {
+      throw Error("cannot tell PIDs inside a PID namespace: " + no_types +
+                  ", or run in the host's namespace");
+    }
+    run.unavailable.push_back({"pid", no_types});
+  }
+  if (uses_cgroups) choose_cgroups(host, no_types);
+}
+
+void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
+  cb_settings& settings = config.settings;
+  hierarchies = find_hierarchies(host);
+  if (!plan.cgroup.empty()) {
+    settings.filter_cgroups = true;
+    const auto keys = find_cgroup(host, hierarchies, plan.cgroup);
+    for (size_t i = 0; i < keys.size(); i++) {
+      if (keys[i] == 0) hierarchies[i].reset();
+      if (i == 0 || no_types.empty()) settings.cgroup_filter[i] = keys[i];
+    }
+  }
+  if (!no_types.empty()) {
+    if (hierarchies[1] || hierarchies[2]) run.unavailable.push_back({"cgroup v1", no_types});
+    run.unavailable.push_back({"removed cgroups", no_types});
+    hierarchies[1] = hierarchies[2] = std::nullopt;
+  }
+  for (size_t i = 0; i < hierarchies.size(); i++) {
+    const auto& hierarchy = hierarchies[i];
+    settings.use_hierarchy[i] = hierarchy.has_value();
+    if (hierarchy)
+      run.cgroup_hierarchy += (run.cgroup_hierarchy.empty() ? "" : ", ") + hierarchy->name;
+  }
+  if (run.cgroup_hierarchy.empty() && (plan.needs_cgroups || settings.filter_cgroups)) {
+    throw Error(no_types.empty() ? "no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup"
+                                 : "cannot follow v1 cgroups: " + no_types);
+  }
+  settings.want_cgroups = !run.cgroup_hierarchy.empty();
+}
+
+void Setup::choose_sample_rate(const Host& host) {
+  if (plan.sample_rate == 0) return;
+  const auto limit = host.number<uint32_t>("/proc/sys/kernel/perf_event_max_sample_rate");
+  if (limit && *limit > 0 && *limit < plan.sample_rate) {
+    run.unavailable.push_back(
+        {fmt::format("{} Hz", plan.sample_rate),
+         fmt::format("kernel.perf_event_max_sample_rate allows only {} Hz", *limit)});
+    plan.sample_rate = *limit;
+  }
+  run.sample_rate = plan.sample_rate;
+  config.sampler = true;
+}
+
+// Maps are allocated whole, so they are sized for one drain's worth on this machine.
+void Setup::size_maps(const Host& host) {
+  constexpr uint64_t second = 1'000'000'000;
+  const auto rows = [&](uint64_t automatic) {
+    return plan.max_keys > 0 ? plan.max_keys : automatic;
+  };
+  uint64_t ring_bytes = 0;
+  if (plan.tasks || plan.filters_tasks()) {
+    const uint64_t threads = thread_count(host);
+    const uint64_t newcomers = std::clamp<uint64_t>(online.size() * 4096, 8192, 65536);
+    config.threads = std::max<uint64_t>(plan.max_keys, threads + 2 * newcomers);
+    if (plan.tasks) config.task_rows = rows(threads + newcomers);
+    if (plan.filters_tasks())
+      config.given_pids = plan.pids.empty() ? 1 : std::max<uint64_t>(plan.max_keys, threads + 1024);
+    drain_every_ns = plan.tasks ? second : 0;
+  }
+  if (plan.sample_rate > 0) {
+    // With room for every sample to start a row, none can overflow.
+    const uint64_t per_second = online.size() * plan.sample_rate * 5 / 4 + 1;
+    const uint64_t capacity = std::clamp<uint64_t>(per_second, 1024, 65536);
+    config.sample_rows = rows(capacity);
+    drain_every_ns = std::clamp(second * capacity / per_second, second / 100, second);
+    ring_bytes = plan.stacks || plan.each_sample
+                     ? std::clamp<uint64_t>(per_second * 128, 1 << 19, 1 << 26)
+                     : 1 << 16;
+  }
+  if (config.follows_cgroups()) ring_bytes = std::max<uint64_t>(ring_bytes, 1 << 17);
+  config.ring_bytes = ring_bytes > 0 ? std::bit_ceil(ring_bytes) : 0;
+}
+
+void Setup::check_open_file_limit() const {
+  constexpr size_t for_bpf = 64;
+  const size_t for_symbols = plan.sample_rate > 0 ? 2 * online.size() + 64 : 0;
+  const size_t per_cpu = heartbeat_counter + 1 + plan.events.size() + plan.sensors.size();
+  const size_t needed = for_bpf + for_symbols + per_cpu * online.size();
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
+    throw Error(fmt::format(
+        "this needs up to {} open files, and the limit is {}; raise it with `ulimit -n {}`", needed,
+        limit.rlim_cur, needed));
+  }
+}
+
+}  // namespace corebusy
