@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include "format/cells.hpp"
+#include "format/escape.hpp"
+#include "format/formats.hpp"
+#include "format/grid.hpp"
+#include "format/table_sections.hpp"
+#include "model/quantities.hpp"
+
+namespace corebusy {
+namespace {
+
+std::string title(const Report& report) {
+  const size_t cpus = report.cpus.size();
+  const bool has_subject = !report.run.subject.empty() && report.options.view != View::Nmi;
+  std::string text =
+      fmt::format("{}{} CPU{} for {}", has_subject ? printable(report.run.subject) + " on " : "",
+                  cpus, cpus == 1 ? "" : "s", duration_text(report.total.context.duration_ns));
+  if (report.is_summary) return "Summary: " + text;
+  if (report.period.command_runs > 1)
+    return fmt::format("{}, mean of {} runs", text, report.period.command_runs);
+  if (!report.options.periodic) return text;
+  return fmt::format("{} (+{:.3f} s): {}", utc_text(report.period.unix_time_ns),
+                     report.period.elapsed_ns / 1e9, text);
+}
+
+std::string sources_sentence(const Report& report) {
+  const Usage& usage = report.total.usage;
+  std::vector<std::string> parts;
+  if (usage.freq_sources != 0) {
+    const bool probed = (usage.freq_sources & FromProbe) != 0;
+    parts.push_back(fmt::format("Freq from {}{}", source_names(usage.freq_sources),
+                                probed ? " (~ is an estimate)" : ""));
+  }
+  if (usage.cpu_sources != 0) parts.push_back("CPU% from " + source_names(usage.cpu_sources));
+  if (report.options.has(Key::Cgroup))
+    parts.push_back("cgroups from " + printable(report.run.cgroup_hierarchy));
+  return report.options.view == View::Nmi ? "" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string own_cost(const Period& period) {
+  if (period.programs.empty()) {
+    return fmt::format("Own cost: {} of process CPU time, plus BPF time (--self-cost shows it)\n",
+                       duration_text(period.self_cpu_ns));
+  }
+  Grid grid("lrrr");
+  grid.add({"BPF program", "Runs", "Time", "Each"});
+  uint64_t bpf_ns = 0;
+  for (const auto& [name, cost] : period.programs) {
+    bpf_ns += cost.ns;
+    if (cost.calls == 0) continue;
+    grid.add({printable(name), grouped(cost.calls), duration_text(cost.ns),
+              duration_text(1.0 * cost.ns / cost.calls)});
+  }
+  return fmt::format("{}Own cost: {} of process CPU time, plus {} in BPF programs\n", grid.text(),
+                     duration_text(period.self_cpu_ns), duration_text(bpf_ns));
+}
+
+std::string comparison(const Report& report) {
+  const auto side = [](char letter, const Row& total) {
+    const Machine& machine = total.context.run->machine;
+    return wrapped(printable(fmt::format("{}: {}, {}, Linux {}, {} CPUs for {}", letter,
+                                         machine.hostname, machine.cpu_model, machine.kernel,
+                                         total.cpus, duration_text(total.context.duration_ns))));
+  };
+  return side('A', report.total) + side('B', *report.total.twin) + '\n' +
+         grid_of(report.columns, &report.total, report.rows).text();
+}
+
+std::string sample_lines(const Report& report, bool with_headings) {
+  const Grid grid = grid_of(report.columns, nullptr, report.rows);
+  std::string text =
+      with_headings || !report.rows.empty() ? fmt::format("{:27}  {}\n", "Time", grid.line(0)) : "";
+  for (size_t line = 1; const Row& row : report.rows) {
+    const std::string time = row.sample != nullptr ? utc_text(row.sample->unix_time_ns, 6) : "";
+    text += fmt::format("{:27}  {}\n", time, grid.line(line++));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_table(const Report& report, std::span<const Note> notes, bool is_first) {
+  if (report.is_comparison) return comparison(report);
+  if (report.kind == SampleRows) return sample_lines(report, is_first);
+  const std::string sources = sources_sentence(report);
+  std::string text = is_first ? "" : "\n";
+  text += wrapped(title(report) + (sources.empty() ? "" : "; " + sources));
+  if (report.options.view == View::Stat) {
+    text +=
+        '\n' + grid_of(report.columns, &report.total, report.rows).text() + event_section(report);
+  } else {
+    text += report.options.view == View::Nmi ? nmi_sections(report) : profile_sections(report);
+  }
+  text += command_section(report) + '\n';
+  for (const std::string& sentence : unavailable_sentences(report, notes))
+    text += wrapped(printable(sentence));
+  if (const std::string lost = loss_sentence(report.period.lost); !lost.empty())
+    text += wrapped(lost);
+  return text + own_cost(report.period);
+}
+
+}  // namespace corebusy

@@ -1,0 +1,66 @@
+#include "report/cgroup_names.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace corebusy {
+namespace {
+
+bool is_hex(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string_view without_unit_suffix(std::string_view name) {
+  return name.ends_with(".scope") || name.ends_with(".slice") ? name.substr(0, name.rfind('.'))
+                                                              : name;
+}
+
+// "docker-<id>.scope" under systemd, and a bare id below "docker" or a pod without it.
+std::string container_name(std::string_view part, std::string_view parent) {
+  constexpr size_t id_size = 64;
+  const std::string_view stem = without_unit_suffix(part);
+  if (stem.size() < id_size || !is_hex(stem.substr(stem.size() - id_size))) return "";
+  const std::string_view prefix =
+      stem.size() > id_size ? stem.substr(0, stem.size() - id_size - 1) : parent;
+  std::string_view runtime = "container";
+  for (const std::string_view known : {"docker", "containerd", "crio", "libpod"}) {
+    if (prefix.find(known) != std::string_view::npos)
+      runtime = known == "libpod" ? "podman" : known;
+  }
+  return fmt::format("{}:{}", runtime, stem.substr(stem.size() - id_size, 12));
+}
+
+std::string pod_name(std::string_view part) {
+  constexpr size_t shortest_uid = 32;
+  const std::string_view stem = without_unit_suffix(part);
+  const size_t start = stem.rfind("pod");
+  if (start == std::string_view::npos || stem.size() < start + 3 + shortest_uid) return "";
+  const std::string_view id = stem.substr(start + 3, 8);
+  return is_hex(id) ? fmt::format("pod:{}", id) : "";
+}
+
+}  // namespace
+
+std::string short_cgroup_name(std::string_view path) {
+  std::string pod;
+  std::string container;
+  std::string unit;
+  std::string_view parent;
+  for (const std::string_view part : split(path, "/")) {
+    if (std::string name = container_name(part, parent); !name.empty()) {
+      container = std::move(name);
+    } else if (name = pod_name(part); !name.empty()) {
+      pod = std::move(name);
+    } else if (part.starts_with("lxc.payload.")) {
+      container = fmt::format("lxc:{}", part.substr(std::string_view("lxc.payload.").size()));
+    } else if (part.ends_with(".service") || part.ends_with(".scope")) {
+      unit = part;
+    }
+    parent = part;
+  }
+  if (!pod.empty()) return container.empty() ? pod : pod + "/" + container;
+  return container.empty() ? unit : container;
+}
+
+}  // namespace corebusy

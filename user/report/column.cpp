@@ -1,0 +1,54 @@
+#include "report/column.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace corebusy {
+
+Cell to_cell(Figure figure) { return figure ? Cell(*figure) : Cell(); }
+
+Figure to_figure(const Cell& cell) {
+  if (const bool* flag = std::get_if<bool>(&cell)) return *flag ? 1 : 0;
+  const double* number = std::get_if<double>(&cell);
+  return number != nullptr ? Figure(*number) : std::nullopt;
+}
+
+const Column& find_column(std::span<const Column> columns, std::string_view name) {
+  const std::string wanted = lowercase(trim(name));
+  for (const auto part : {&Column::field, &Column::heading}) {
+    const auto found = std::ranges::find_if(
+        columns, [&](const Column& column) { return lowercase(column.*part) == wanted; });
+    if (found != columns.end()) return *found;
+  }
+  std::vector<std::string_view> fields;
+  for (const Column& column : columns) {
+    if (!column.is_event) fields.push_back(column.field);
+  }
+  throw usage_error(
+      fmt::format("this view has no field '{}'; it has: {}", trim(name), fmt::join(fields, ", ")));
+}
+
+std::vector<Column> choose_columns(std::span<const Column> all, const ViewOptions& options,
+                                   RowKind kind) {
+  const bool keeps_usual = options.columns.empty() || options.columns.front().starts_with('+');
+  const auto is_usual = [&](const Column& column) {
+    if (options.format == Format::Table) return (column.in_table & kind) != 0;
+    return !column.is_event || options.format == Format::Csv;  // JSON nests the events
+  };
+  std::vector<Column> chosen;
+  for (const Column& column : all) {
+    if ((column.is_key || keeps_usual) && is_usual(column)) chosen.push_back(column);
+  }
+  for (const std::string_view name : options.columns) {
+    const Column& column = find_column(all, name.substr(name.starts_with('+') ? 1 : 0));
+    if (std::ranges::find(chosen, column.field, &Column::field) == chosen.end())
+      chosen.push_back(column);
+  }
+  return chosen;
+}
+
+}  // namespace corebusy

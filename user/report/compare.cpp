@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "report/report.hpp"
+
+namespace corebusy {
+namespace {
+
+bool is_compared_in_tables(const Column& column, RowKind kind) {
+  if (kind == CodeRows) return column.field == "overhead_percent" || column.field == "freq_mhz";
+  if (kind == HandlerRows) return column.field == "calls" || column.field == "nmi_time_ns";
+  if (kind == NmiCpuRows) return column.field == "nmi_count" || column.field == "nmi_time_ns";
+  return column.field == "freq_mhz" || column.field == "cpu_percent" ||
+         column.field == "core_busy_percent";
+}
+
+// The first recording's figure, the second's, and the second less the first.
+std::array<Column, 3> side_by_side(const Column& first, const std::vector<Column>& second_columns) {
+  const auto found = std::ranges::find(second_columns, first.field, &Column::field);
+  const Column second =
+      found != second_columns.end() ? *found : Column{.value = [](const Row&) { return Cell(); }};
+  std::array<Column, 3> columns{first, first, first};
+  auto& [a, b, difference] = columns;
+  a.field += "_a";
+  a.heading += " A";
+  b.field += "_b";
+  b.heading = "B";
+  b.value = [second](const Row& row) { return second.value(*row.twin); };
+  b.is_estimate = [second](const Row& row) {
+    return second.is_estimate && second.is_estimate(*row.twin);
+  };
+  difference.field += "_diff";
+  difference.heading = "B-A";
+  difference.is_difference = true;
+  difference.is_estimate = nullptr;
+  difference.value = [from = a.value, to = b.value](const Row& row) {
+    const Figure before = to_figure(from(row));
+    const Figure after = to_figure(to(row));
+    return before && after ? Cell(*after - *before) : Cell();
+  };
+  return columns;
+}
+
+}  // namespace
+
+Report compare(Report first, Report second) {
+  first.is_comparison = true;
+  std::unordered_map<RowKey, Row*, RowKeyHash> unmatched;
+  for (Row& row : second.rows) unmatched[row.key] = &row;
+  for (Row& row : first.rows) {
+    const auto match = unmatched.extract(row.key);
+    row.twin = std::make_shared<Row>(match ? std::move(*match.mapped())
+                                           : Row{.context = second.total.context});
+  }
+  for (const auto& [key, row] : unmatched) {
+    first.rows.push_back({.key = key, .comm = row->comm, .context = first.total.context});
+    first.rows.back().twin = std::make_shared<Row>(std::move(*row));
+  }
+  first.total.twin = std::make_shared<Row>(std::move(second.total));
+
+  const bool narrows = first.options.format == Format::Table && first.options.columns.empty();
+  std::vector<Column> shown;
+  for (const Column& column : first.columns) {
+    if (column.is_key) {
+      shown.push_back(column);
+    } else if (column.style != Style::Flag &&
+               (!narrows || is_compared_in_tables(column, first.kind))) {
+      std::ranges::move(side_by_side(column, second.all_columns), std::back_inserter(shown));
+    }
+  }
+  first.columns = std::move(shown);
+  // Plain fields stay, for sorting and thresholds. They stand for the first recording.
+  for (const Column& column : std::vector(first.all_columns)) {
+    if (!column.is_key)
+      std::ranges::move(side_by_side(column, second.all_columns),
+                        std::back_inserter(first.all_columns));
+  }
+  if (first.options.sort.empty() && first.kind == CodeRows) {
+    std::ranges::sort(first.rows, [](const Row& a, const Row& b) {
+      const auto weight = [](const Row& row) {
+        return std::max(ratio(row.usage.cpu_ns, row.context.all_cpu_ns),
+                        ratio(row.twin->usage.cpu_ns, row.twin->context.all_cpu_ns));
+      };
+      return weight(a) != weight(b) ? weight(a) > weight(b) : a.key < b.key;
+    });
+  } else {
+    sort_rows(first);
+  }
+  return first;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "report/tally.hpp"
+
+namespace corebusy {
+
+// Notes how the runs of a repeated command differ.
+class Repeats {
+ public:
+  Repeats(const Run& run, const ViewOptions& options) : current_(run, options) {}
+
+  void add(const Window& window);
+  // Nothing before the second run has ended.
+  [[nodiscard]] std::optional<Spread> spread() const;
+
+ private:
+  Tally current_;
+  std::vector<std::vector<Figure>> runs_;  // elapsed time, CPU time, Freq, then each event
+};
+
+}  // namespace corebusy

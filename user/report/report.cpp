@@ -1,0 +1,136 @@
+#include "report/report.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "bpf/shared.h"
+
+namespace corebusy {
+namespace {
+
+constexpr size_t most_notes_or_programs = 256;
+
+struct Order {
+  const Column* column = nullptr;
+  bool descending = true;
+};
+
+Order order_of(const Report& report) {
+  const std::string lower = lowercase(trim(report.options.sort));
+  std::string_view field = lower;
+  if (field.empty()) {
+    const bool by_weight =
+        report.options.top > 0 || report.kind == CodeRows || report.options.by_tasks();
+    if (report.kind == SampleRows || (!by_weight && report.kind != HandlerRows)) return {};
+    field = report.options.view == View::Nmi ? "nmi_time_ns" : "cpu_time_s";
+  }
+  std::optional<bool> descending;
+  if (field.ends_with(":asc") || field.ends_with(":desc")) {
+    descending = field.ends_with(":desc");
+    field = field.substr(0, field.rfind(':'));
+  }
+  const Column& column = find_column(report.all_columns, field);
+  return {&column, descending.value_or(!column.is_key)};
+}
+
+}  // namespace
+
+void Period::add(const Window& window) {
+  unix_time_ns = window.unix_time_ns;
+  elapsed_ns = window.elapsed_ns;
+  duration_ns += window.duration_ns;
+  self_cpu_ns += window.self_cpu_ns;
+  for (const auto count : {&Losses::samples, &Losses::keys, &Losses::reads, &Losses::mappings}) {
+    lost.*count += window.lost.*count;
+  }
+  slow_nmis.insert(slow_nmis.end(), window.slow_nmis.begin(), window.slow_nmis.end());
+  std::ranges::stable_sort(slow_nmis, std::greater{}, &SlowNmi::duration_ns);
+  slow_nmis.resize(std::min<size_t>(slow_nmis.size(), CB_SLOWEST_NMIS));
+  for (const Note& note : window.unavailable) {
+    if (unavailable.size() < most_notes_or_programs &&
+        std::ranges::find(unavailable, note.subject, &Note::subject) == unavailable.end()) {
+      unavailable.push_back(note);
+    }
+  }
+  programs.resize(
+      std::min(std::max(programs.size(), window.programs.size()), most_notes_or_programs));
+  for (size_t i = 0; i < programs.size() && i < window.programs.size(); i++) {
+    const auto& [name, cost] = window.programs[i];
+    programs[i] = {name, {programs[i].cost.calls + cost.calls, programs[i].cost.ns + cost.ns}};
+  }
+  if (!window.command) return;
+  command_runs++;
+  for (const auto time :
+       {&CommandResult::elapsed_ns, &CommandResult::user_ns, &CommandResult::system_ns}) {
+    command.*time += *window.command.*time;
+  }
+}
+
+std::vector<Column> Report::nmi_cpu_columns() const {
+  const ViewOptions by_cpu{.view = View::Nmi,
+                           .format = options.format,
+                           .by = {Key::Cpu},
+                           .profiling_cost = options.profiling_cost};
+  return empty_report(run, by_cpu).columns;
+}
+
+Report empty_report(const Run& run, const ViewOptions& options) {
+  Report report{.run = run, .options = options, .kind = options.row_kind(run)};
+  report.period.unavailable = run.unavailable;
+  report.all_columns = key_columns(options);
+  std::ranges::move(figure_columns(run, options, report.kind),
+                    std::back_inserter(report.all_columns));
+  report.columns = choose_columns(report.all_columns, options, report.kind);
+  order_of(report);
+  if (options.view == View::Stat) report.event_names = run.events;
+  for (std::string& name : report.event_names) {
+    if (!run.events_chosen && is_clock_event(name))
+      name = report.kind == TaskRows ? "task-clock" : "cpu-clock";
+  }
+  return report;
+}
+
+void sort_rows(Report& report) {
+  const Order order = order_of(report);
+  if (report.kind == SampleRows && order.column == nullptr) return;
+  std::vector<std::pair<Cell, Row*>> ranked;
+  ranked.reserve(report.rows.size());
+  for (Row& row : report.rows)
+    ranked.emplace_back(order.column != nullptr ? order.column->value(row) : Cell(), &row);
+  std::ranges::sort(ranked, [&](const auto& a, const auto& b) {
+    if (a.first == b.first) return a.second->key < b.second->key;
+    if (a.first.index() != b.first.index())
+      return a.first.index() > b.first.index();  // unknown last
+    return order.descending ? b.first < a.first : a.first < b.first;
+  });
+  std::vector<Row> sorted;
+  sorted.reserve(ranked.size());
+  for (const auto& [rank, row] : ranked) sorted.push_back(std::move(*row));
+  report.rows = std::move(sorted);
+}
+
+void cut_rows(Report& report) {
+  const size_t top = report.options.top;
+  if (top == 0 || report.rows.size() <= top) return;
+  const auto sum_the_rest = [&](const auto& side) {
+    const Row& total = side(report.total);
+    Row other{.label = std::string(other_label), .context = total.context};
+    for (size_t i = top; i < report.rows.size(); i++) {
+      other.usage += side(report.rows[i]).usage;
+      other.cpus += side(report.rows[i]).cpus;
+    }
+    // These rows share their time, so it does not add up.
+    if (report.options.by_tasks() || report.kind == HandlerRows)
+      other.usage.wall_ns = total.usage.wall_ns;
+    return other;
+  };
+  Row other = sum_the_rest([](const Row& row) -> const Row& { return row; });
+  if (report.is_comparison) {
+    other.twin =
+        std::make_shared<Row>(sum_the_rest([](const Row& row) -> const Row& { return *row.twin; }));
+  }
+  report.rows.resize(top);
+  report.rows.push_back(std::move(other));
+}
+
+}  // namespace corebusy

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "model/event_rates.hpp"
+#include "report/column.hpp"
+
+namespace corebusy {
+
+// How repeated runs of a command differed: each standard deviation as a percentage of its mean.
+struct Spread {
+  Figure elapsed;
+  Figure cpu_time;
+  Figure freq;
+  std::vector<Figure> events;
+};
+
+// What the windows of a report add up to, beside its rows.
+struct Period {
+  uint64_t unix_time_ns = 0;
+  uint64_t elapsed_ns = 0;
+  uint64_t duration_ns = 0;
+  std::vector<SlowNmi> slow_nmis;  // slowest first
+  std::vector<Note> unavailable;
+  Losses lost;
+  uint64_t self_cpu_ns = 0;
+  std::vector<ProgramCost> programs;
+  CommandResult command;
+  uint64_t command_runs = 0;
+
+  void add(const Window& window);
+};
+
+// One view of a period, ready for any format. The run and options must outlive it.
+struct Report {
+  const Run& run;
+  const ViewOptions& options;
+  RowKind kind;
+  Period period;
+  Row total;
+  std::vector<Row> rows;
+  std::vector<Column> all_columns;
+  std::vector<Column> columns;  // those to show
+  Row all_cpus;
+  std::vector<Row> cpus;  // the whole of each CPU, whatever the rows are
+  std::vector<Frame> frames;
+  std::vector<std::string> event_names;
+  std::optional<Spread> spread;
+  bool is_summary = false;
+  bool is_comparison = false;
+
+  [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const {
+    return event_rates(event_names, row.usage, row.context.duration_ns);
+  }
+  // For `cpus`.
+  [[nodiscard]] std::vector<Column> nmi_cpu_columns() const;
+};
+
+// Without rows. Throws a usage Error if `options` names a field that the view lacks.
+Report empty_report(const Run& run, const ViewOptions& options);
+
+void sort_rows(Report& report);
+// Sums the rows after options.top in one.
+void cut_rows(Report& report);
+
+Report compare(Report first, Report second);
+// One row for each of the window's single samples. The window must outlive it.
+Report sample_dump(const Run& run, const ViewOptions& options, const Window& window);
+
+}  // namespace corebusy

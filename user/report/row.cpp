@@ -1,0 +1,21 @@
+#include "report/row.hpp"
+
+namespace corebusy {
+
+size_t RowKeyHash::operator()(const RowKey& key) const {
+  size_t hash = key.start_ns;
+  const auto mix = [&](size_t part) { hash = (hash ^ part) * 0x9e3779b97f4a7c15 + (hash >> 32); };
+  for (const int id : {key.socket, key.die, key.core, key.node, key.cpu, key.pid, key.tid}) mix(id);
+  for (const std::string* text :
+       {&key.type, &key.cgroup, &key.comm, &key.dso, &key.symbol, &key.handler}) {
+    if (!text->empty()) mix(std::hash<std::string>{}(*text));
+  }
+  return hash;
+}
+
+std::string symbol_label(const Frame& frame) {
+  return !frame.resolved && frame.symbol.starts_with("0x") ? frame.dso + "+" + frame.symbol
+                                                           : frame.symbol;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,209 @@
+#include "report/tally.hpp"
+
+#include <utility>
+
+#include "model/formulas.hpp"
+#include "report/finish.hpp"
+
+namespace corebusy {
+namespace {
+
+std::unordered_map<int, Reference> references_by_cpu(const Window& window) {
+  std::unordered_map<int, Reference> references;
+  const Reference any = references[-1] = reference_of(window);
+  for (const CpuWindow& cpu : window.cpus)
+    references[cpu.place.cpu] = cpu.partial ? any : reference_of(cpu);
+  return references;
+}
+
+}  // namespace
+
+Tally::Tally(const Run& run, const ViewOptions& options)
+    : run_(&run), options_(&options), kind_(options.row_kind(run)) {
+  period_.unavailable = run.unavailable;
+}
+
+void Tally::clear() { *this = Tally(*run_, *options_); }
+
+RowKey Tally::key_of(const Place* place, const Task* task, const Frame* frame) const {
+  RowKey key;
+  for (const Key part : options_->by) {
+    if (place != nullptr) {
+      if (part == Key::Cpu) key.cpu = place->cpu;
+      if (part == Key::Socket || part == Key::Core) key.socket = place->socket;
+      if (part == Key::Core) std::tie(key.die, key.core) = std::pair(place->die, place->core);
+      if (part == Key::Node) key.node = place->node;
+      if (part == Key::Type) key.type = place->type;
+    }
+    if (task != nullptr) {
+      if (part == Key::Comm) key.comm = task->comm;
+      if (part == Key::Cgroup) key.cgroup = task->cgroup;
+      if (part == Key::Process || part == Key::Pid || part == Key::Thread) {
+        key.pid = task->pid;
+        key.tid = part == Key::Thread ? task->tid : -1;
+        key.start_ns = part == Key::Thread ? task->thread_start_ns : task->process_start_ns;
+        if (task->pid < 0 && key.comm.empty()) key.comm = task->process_name;  // a label
+      }
+    }
+    if (frame != nullptr) {
+      if (part == Key::Dso) key.dso = frame->dso;
+      if (part == Key::Symbol)
+        std::tie(key.symbol, key.kernel) = std::pair(symbol_label(*frame), frame->kernel);
+    }
+  }
+  return key;
+}
+
+Row& Tally::row_for(RowKey key) {
+  if (rows_.size() + stacks_ < most_rows) return rows_[std::move(key)];
+  if (const auto found = rows_.find(key); found != rows_.end()) return found->second;
+  period_.lost.keys++;
+  Row& overflow = rows_[{.handler = std::string(overflow_label)}];
+  overflow.label = overflow_label;
+  return overflow;
+}
+
+void Tally::add(const Window& window) {
+  period_.add(window);
+  add_cpus(window);
+  if (kind_ == TaskRows) add_tasks(window);
+  if (kind_ == CodeRows) add_code(window);
+}
+
+void Tally::add_cpus(const Window& window) {
+  for (const CpuWindow& cpu : window.cpus) {
+    auto& [place, usage] = cpus_[cpu.place.cpu];
+    place = cpu.place;
+    usage += usage_of(cpu, *run_);
+    if (kind_ != HandlerRows || cpu.partial) continue;
+    for (const HandlerWindow& handler : cpu.handlers) {
+      RowKey key = key_of(&place, nullptr, nullptr);
+      key.handler = handler.name;
+      row_for(std::move(key)).usage += usage_of(handler);
+    }
+  }
+}
+
+void Tally::add_tasks(const Window& window) {
+  auto references = references_by_cpu(window);
+  for (const TaskWindow& charged : window.tasks) {
+    const auto cpu = cpus_.find(charged.cpu);
+    Row& row =
+        row_for(key_of(cpu != cpus_.end() ? &cpu->second.first : nullptr, &charged.task, nullptr));
+    row.comm = options_->has(Key::Process) ? charged.task.process_name : charged.task.comm;
+    row.usage += usage_of(charged.activity, references[charged.cpu], *run_);
+  }
+}
+
+void Tally::add_code(const Window& window) {
+  rename(window.renamings);
+  auto references = references_by_cpu(window);
+  std::vector<std::optional<uint32_t>> own_indexes(window.frames.size());
+  for (const CodeWindow& code : window.code) {
+    const Place place{.cpu = code.cpu};
+    const Frame& leaf = window.frames[code.stack.front()];
+    Usage usage = usage_of(code, references[code.cpu], *run_);
+    if (!leaf.resolved) usage.unresolved_ns = usage.cpu_ns;
+    Row& row = row_for(key_of(&place, &code.task, &leaf));
+    row.comm = code.task.process_name;
+    row.usage += usage;
+    if (!options_->stacks) continue;
+    std::vector<uint32_t> stack;
+    if (rows_.size() + stacks_ < most_rows) {
+      for (const uint32_t frame : code.stack) {
+        std::optional<uint32_t>& index = own_indexes[frame];
+        if (!index)
+          index = frame_indexes_.try_emplace(window.frames[frame], frames_.size()).first->second;
+        if (*index == frames_.size()) frames_.push_back(window.frames[frame]);
+        stack.push_back(*index);
+      }
+    } else {
+      period_.lost.samples += code.samples;
+    }
+    const auto [entry, is_new] = row.stacks.try_emplace(std::move(stack));
+    entry->second += usage;
+    stacks_ += is_new ? 1 : 0;
+  }
+}
+
+void Tally::rename(const std::vector<Renaming>& renamings) {
+  if (renamings.empty()) return;
+  std::unordered_map<std::string, std::string> symbols;
+  for (const auto& [from, symbol] : renamings) {
+    symbols[symbol_label(from)] = symbol;
+    if (const auto known = frame_indexes_.find(from); known != frame_indexes_.end()) {
+      frames_[known->second] = {from.dso, symbol, false, true};
+    }
+  }
+  std::vector<RowKey> outdated;
+  for (const auto& [key, row] : rows_) {
+    if (symbols.contains(key.symbol)) outdated.push_back(key);
+  }
+  for (RowKey& key : outdated) {
+    Row old = std::move(rows_.extract(key).mapped());
+    old.usage.unresolved_ns = 0;
+    key.symbol = symbols[key.symbol];
+    Row& row = rows_[key];
+    row.comm = old.comm;
+    row.usage += old.usage;
+    for (const auto& [stack, usage] : old.stacks) row.stacks[stack] += usage;
+  }
+}
+
+// A task's share is of one CPU's time; any other row's is of the CPUs that it spans.
+void Tally::set_wall_times(Report& report) const {
+  if (options_->by_tasks()) {
+    for (Row& row : report.rows) row.usage.wall_ns = period_.duration_ns;
+    report.total.usage.wall_ns = period_.duration_ns;
+    return;
+  }
+  std::unordered_map<RowKey, Row, RowKeyHash> groups;
+  for (const auto& [id, cpu] : cpus_) {
+    Row& group = groups[key_of(&cpu.first, nullptr, nullptr)];
+    group.usage.wall_ns += cpu.second.wall_ns;
+    group.usage.partial |= cpu.second.partial;
+    group.cpus++;
+  }
+  for (Row& row : report.rows) {
+    RowKey key = row.key;
+    key.handler.clear();
+    const Row& group = groups[key];
+    row.usage.wall_ns = group.usage.wall_ns;
+    row.usage.partial = group.usage.partial;
+    row.cpus = group.cpus;
+  }
+  report.total.usage.wall_ns = report.all_cpus.usage.wall_ns;
+}
+
+Report Tally::report() const {
+  Report report = empty_report(*run_, *options_);
+  report.period = period_;
+  report.frames = frames_;
+  const bool rows_are_cpus = kind_ == CpuRows || kind_ == NmiCpuRows;
+  std::unordered_map<RowKey, Row, RowKeyHash> by_place;
+  for (const auto& [id, cpu] : cpus_) {
+    report.cpus.push_back({.key = {.cpu = id}, .usage = cpu.second, .cpus = 1});
+    report.all_cpus.usage += cpu.second;
+    const RowKey key = key_of(&cpu.first, nullptr, nullptr);
+    if (rows_are_cpus) by_place[key].usage += cpu.second;
+    // A CPU that the chosen tasks never ran on still gets its row.
+    if (kind_ == TaskRows && !options_->by_tasks() && !rows_.contains(key)) by_place[key];
+  }
+  report.rows.reserve(rows_.size() + by_place.size());
+  for (const auto* rows : {&rows_, &std::as_const(by_place)}) {
+    for (const auto& [key, sums] : *rows) {
+      Row& row = report.rows.emplace_back(sums);
+      row.key = key;
+      if (!key.comm.empty()) row.comm = key.comm;
+      report.total.usage += row.usage;
+    }
+  }
+  if (kind_ == HandlerRows) report.total.usage = report.all_cpus.usage;
+  if (kind_ != CodeRows) set_wall_times(report);
+  report.total.usage.partial = report.all_cpus.usage.partial;
+  report.total.cpus = report.all_cpus.cpus = cpus_.size();
+  finish_report(report);
+  return report;
+}
+
+}  // namespace corebusy
