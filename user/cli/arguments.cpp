@@ -1,0 +1,133 @@
+#include "cli/arguments.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/quantities.hpp"
+#include "perf/event_spec.hpp"
+
+namespace corebusy {
+namespace {
+
+constexpr uint64_t one_second_ns = 1'000'000'000;
+
+std::string joined(const std::vector<std::string>& lists) {
+  return fmt::format("{}", fmt::join(lists, ","));
+}
+
+size_t index_of_choice(std::string_view option, std::string_view text,
+                       std::span<const std::string_view> choices) {
+  const size_t index = std::ranges::find(choices, lowercase(trim(text))) - choices.begin();
+  if (index < choices.size()) return index;
+  throw usage_error(
+      fmt::format("unknown {} '{}'; give one of: {}", option, text, fmt::join(choices, ", ")));
+}
+
+void apply_times(const Arguments& arguments, Options& options) {
+  if (arguments.duration) options.duration_ns = parse_duration(*arguments.duration).count();
+  if (arguments.interval) options.interval_ns = parse_duration(*arguments.interval).count();
+  const bool is_open_ended = options.duration_ns == 0 && options.wrapped.empty();
+  const bool always_has_intervals = options.command == Command::Record ||
+                                    options.command == Command::Top ||
+                                    options.command == Command::Serve;
+  if (options.interval_ns == 0 && (options.count > 0 || always_has_intervals))
+    options.interval_ns = one_second_ns;
+  if (options.command == Command::Stat && options.interval_ns == 0 && is_open_ended)
+    options.duration_ns = one_second_ns;
+  options.view.periodic = options.interval_ns > 0;
+  if (options.repeat > 1 &&
+      (options.wrapped.empty() || options.view.periodic || options.duration_ns > 0)) {
+    throw usage_error("-r repeats a command: give one after --, and leave out -d, -I and -n");
+  }
+}
+
+void apply_targets(const Arguments& arguments, Options& options) {
+  if (!arguments.cpus.empty()) options.cpus = parse_cpu_list(joined(arguments.cpus));
+  const std::string pids = joined(arguments.pids);
+  for (const std::string_view item : split(pids, ", \n"))
+    options.pids.push_back(parse_number<int>(item).value_or(0));
+  if (!arguments.pids.empty() && (options.pids.empty() || std::ranges::min(options.pids) <= 0)) {
+    throw usage_error(fmt::format("bad PID list '{}': write it like 1234,5678", pids));
+  }
+  if (arguments.cgroup) options.cgroup = trim(*arguments.cgroup);
+  if (arguments.cgroup && options.cgroup.empty())
+    throw usage_error("-G needs a cgroup's path, such as /system.slice");
+  for (const std::string& list : arguments.events)
+    std::ranges::move(split_event_list(list), std::back_inserter(options.events));
+  if (!arguments.events.empty() && options.events.empty())
+    throw usage_error("-e needs an event, such as cycles");
+}
+
+View choose_view(const Arguments& arguments, Command command, const std::string& by) {
+  if (arguments.dump) return View::Samples;
+  if (arguments.view)
+    return static_cast<View>(
+        index_of_choice("view", *arguments.view, std::span(view_names).first(3)));
+  if (command == Command::Nmi) return View::Nmi;
+  if (command == Command::Profile) return View::Profile;
+  if (command == Command::Stat || command == Command::Serve || arguments.separator)
+    return View::Stat;
+  if (by.empty()) return command == Command::Report ? View::Profile : View::Stat;
+  return view_for_keys(by);
+}
+
+void apply_view(const Arguments& arguments, Options& options) {
+  ViewOptions& view = options.view;
+  const std::string by = joined(arguments.by);
+  if (arguments.format) {
+    constexpr std::array<std::string_view, 5> names{"table", "json", "csv", "folded", "svg"};
+    view.format = static_cast<Format>(index_of_choice("format", *arguments.format, names));
+  }
+  const bool draws_stacks = view.format == Format::Folded || view.format == Format::Svg;
+  view.view = choose_view(arguments, options.command, by);
+  if (options.command == Command::Report && !arguments.view && !arguments.dump) {
+    if (view.histograms || view.profiling_cost) view.view = View::Nmi;
+    if (draws_stacks) view.view = View::Profile;
+  }
+  if (arguments.dump && !by.empty()) throw usage_error("-D prints each sample; leave out --by");
+  view.by = parse_keys(view.view, by);
+  view.by_chosen = !by.empty();
+  view.stacks = view.view == View::Profile && (options.stacks || draws_stacks);
+  const std::string columns = joined(arguments.columns);
+  for (const std::string_view name : split(columns, ",")) view.columns.emplace_back(name);
+  options.view_chosen = arguments.view.has_value();
+  options.format_chosen = arguments.format.has_value();
+
+  if (draws_stacks && (view.view != View::Profile || !options.compare.empty())) {
+    throw usage_error("folded and svg are formats for one profile; use table, json or csv here");
+  }
+  if (view.format == Format::Svg && view.periodic)
+    throw usage_error("an svg shows the whole run; leave out -I and -n");
+  if (!options.compare.empty() && (view.periodic || arguments.dump)) {
+    throw usage_error("--compare shows whole runs; leave out -I, -n and -D");
+  }
+  if (!arguments.separator) return;
+  if (arguments.separator->empty() || arguments.format || view.view != View::Stat ||
+      !options.compare.empty()) {
+    throw usage_error("-x takes a separator, such as -x, and replaces --format in the stat view");
+  }
+  view.format = Format::Separated;
+  view.separator = *arguments.separator == "\\t" ? "\t" : *arguments.separator;
+}
+
+}  // namespace
+
+void apply_arguments(const Arguments& arguments, Options& options) {
+  apply_times(arguments, options);
+  apply_targets(arguments, options);
+  apply_view(arguments, options);
+  for (const std::string& text : arguments.thresholds)
+    options.thresholds.push_back(parse_threshold(text));
+  // The wrapped command must not inherit it, or the parent would never see it close.
+  if (options.ready_fd >= 0 &&
+      fcntl(options.ready_fd, F_SETFD, options.ready_fd > STDERR_FILENO ? FD_CLOEXEC : 0) != 0) {
+    throw usage_error(
+        fmt::format("--ready-fd {0} is not open; pass it on, as in `{0}>FILE`", options.ready_fd));
+  }
+}
+
+}  // namespace corebusy

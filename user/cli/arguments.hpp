@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace corebusy {
+
+// The options that are still text, as typed.
+struct Arguments {
+  std::optional<std::string> duration;
+  std::optional<std::string> interval;
+  std::vector<std::string> cpus;
+  std::vector<std::string> pids;
+  std::optional<std::string> cgroup;
+  std::vector<std::string> events;
+  std::vector<std::string> by;
+  std::vector<std::string> columns;
+  std::optional<std::string> format;
+  std::optional<std::string> separator;
+  std::optional<std::string> view;
+  std::vector<std::string> thresholds;
+  bool dump = false;
+};
+
+// Parses them into `options`, and checks that they go together. Throws a usage Error.
+void apply_arguments(const Arguments& arguments, Options& options);
+
+}  // namespace corebusy

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/window.hpp"
+
+namespace corebusy {
+
+// What we change for ourselves, and a wrapped command must get as it was.
+struct Inheritance {
+  sigset_t blocked_signals;
+  rlimit open_files;
+};
+
+// The wrapped command.
+class Child {
+ public:
+  // If it cannot be started, says why, and has ended with 126 or 127.
+  Child(const std::vector<std::string>& command, const Inheritance& inheritance);
+
+  // As a shell gives it; nothing while it runs.
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+  // Nothing if it never ran.
+  [[nodiscard]] const std::optional<CommandResult>& result() const { return result_; }
+
+  // True if it has ended.
+  bool reap();
+  void signal(int number) const;
+
+ private:
+  pid_t pid_ = 0;
+  uint64_t start_ns_ = 0;
+  std::optional<int> status_;
+  std::optional<CommandResult> result_;
+};
+
+}  // namespace corebusy

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/threshold.hpp"
+#include "report/view.hpp"
+
+namespace corebusy {
+
+enum class Command { Stat, Nmi, Profile, Record, Report, Top, Serve, Check };
+
+// The command line, checked.
+struct Options {
+  Command command = Command::Stat;
+  std::vector<std::string> wrapped;
+
+  uint64_t duration_ns = 0;
+  uint64_t interval_ns = 0;
+  uint64_t count = 0;
+  uint64_t repeat = 1;
+  bool summary = false;
+
+  bool whole_machine = false;
+  std::vector<int> cpus;
+  std::vector<int> pids;
+  std::string cgroup;
+
+  std::vector<std::string> events;
+  std::vector<std::string> counters;
+  uint32_t rate = 0;
+  bool stacks = false;
+  bool each_sample = false;
+  bool self_cost = false;
+  uint32_t max_keys = 0;
+  std::string btf;
+
+  ViewOptions view;
+  bool view_chosen = false;
+  bool format_chosen = false;
+  std::string output;
+  std::vector<Threshold> thresholds;
+
+  std::string input = "corebusy.data";
+  std::string compare;
+  std::string listen;
+  std::string textfile;
+  bool self_test = false;
+  int ready_fd = -1;
+  bool verbose = false;
+};
+
+// Nothing if it printed the help or the version. Throws a usage Error.
+std::optional<Options> parse_options(std::span<char*> arguments);
+
+}  // namespace corebusy

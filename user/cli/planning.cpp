@@ -1,0 +1,121 @@
+#include "cli/planning.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "collect/counters.hpp"
+#include "model/sensors.hpp"
+
+namespace corebusy {
+namespace {
+
+void plan_roles(const Options& options, Plan& plan) {
+  for (const std::string_view text : options.counters) {
+    const size_t equals = text.find('=');
+    const size_t role =
+        std::ranges::find(role_names, lowercase(trim(text.substr(0, equals)))) - role_names.begin();
+    if (equals == std::string_view::npos || role == role_names.size()) {
+      throw usage_error(
+          fmt::format("bad --counter '{}': write ROLE=EVENT, where ROLE is one of: {}", text,
+                      fmt::join(role_names, ", ")));
+    }
+    plan.roles[role] = parse_event(Host(), text.substr(equals + 1));
+  }
+}
+
+void plan_events(const Options& options, Plan& plan) {
+  const std::vector<std::string> usual{"cpu-clock",
+                                       "context-switches",
+                                       "cpu-migrations",
+                                       "page-faults",
+                                       "cycles",
+                                       "stalled-cycles-frontend",
+                                       "stalled-cycles-backend",
+                                       "instructions",
+                                       "branches",
+                                       "branch-misses"};
+  plan.events_chosen = !options.events.empty();
+  if (options.events.size() > max_events)
+    throw usage_error(fmt::format("too many events; give at most {}", max_events));
+  // Hardware counters are few, so a command that runs for long takes only those it is asked for.
+  const bool is_brief = options.command == Command::Stat || options.command == Command::Record;
+  for (const std::string& name : plan.events_chosen || !is_brief ? options.events : usual) {
+    plan.events.push_back(parse_event(Host(), name));
+  }
+}
+
+void plan_sensors(const Options& options, Plan& plan) {
+  std::vector<std::string> fields = options.view.columns;
+  fields.push_back(options.view.sort.substr(0, options.view.sort.find(':')));
+  for (const Threshold& threshold : options.thresholds) fields.push_back(threshold.field);
+  for (const Sensor& sensor : sensor_table) {
+    const bool is_named = std::ranges::any_of(fields, [&](std::string_view field) {
+      const std::string name = lowercase(trim(field.substr(field.starts_with('+') ? 1 : 0)));
+      return name == sensor.field || name == lowercase(sensor.heading);
+    });
+    if (is_named) plan.sensors.emplace_back(sensor.field);
+  }
+}
+
+Plan common_plan(const Options& options) {
+  Plan plan{.cpus = options.cpus,
+            .self_cost = options.self_cost,
+            .pids = options.pids,
+            .cgroup = options.cgroup,
+            .max_keys = options.max_keys,
+            .btf_path = options.btf};
+  if (!options.btf.empty() && access(options.btf.c_str(), R_OK) != 0)
+    throw system_error("cannot read --btf " + options.btf);
+  plan_roles(options, plan);
+  // Beside another filter the command only sets the time, as in perf. NMIs belong to the CPUs.
+  if (!options.whole_machine && plan.pids.empty() && plan.cgroup.empty() &&
+      options.command != Command::Nmi) {
+    plan.command = fmt::format("{}", fmt::join(options.wrapped, " "));
+    if (plan.command.empty() && !options.wrapped.empty()) plan.command = " ";
+  }
+  plan.needs_cgroups = options.view.has(Key::Cgroup);
+  plan.needs_pids = options.view.has(Key::Process) || options.view.has(Key::Thread);
+  return plan;
+}
+
+void plan_stat(const Options& options, Plan& plan) {
+  plan_events(options, plan);
+  plan_sensors(options, plan);
+  plan.tasks = options.view.by_tasks() || plan.filters_tasks() || !plan.cgroup.empty();
+  plan.tasks_per_cpu = !options.view.by_tasks();
+}
+
+void plan_nmis(const Options& options, Plan& plan) {
+  plan.nmi_handlers = plan.kernel_nmi_counts = true;
+  plan.profiling_cost = options.view.profiling_cost;
+}
+
+void plan_sampling(const Options& options, Plan& plan) {
+  plan.sample_rate = options.rate > 0 ? options.rate : 999;
+  plan.stacks = options.stacks;
+  plan.each_sample = options.each_sample;
+}
+
+}  // namespace
+
+Plan plan_for(const Options& options) {
+  Plan plan = common_plan(options);
+  if (options.view.view == View::Stat) plan_stat(options, plan);
+  if (options.view.view == View::Nmi) plan_nmis(options, plan);
+  if (options.view.view == View::Profile) plan_sampling(options, plan);
+  return plan;
+}
+
+Plan recording_plan(const Options& options) {
+  Plan plan = common_plan(options);
+  plan_stat(options, plan);
+  plan_nmis(options, plan);
+  plan_sampling(options, plan);
+  plan.tasks_per_cpu = plan.wants_cgroups = true;
+  return plan;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/commands.hpp"
+#include "cli/messages.hpp"
+#include "cli/planning.hpp"
+#include "cli/reporter.hpp"
+#include "cli/session.hpp"
+#include "format/cells.hpp"
+#include "format/formats.hpp"
+#include "model/quantities.hpp"
+#include "recording/writer.hpp"
+
+namespace corebusy {
+
+int run_record(const Options& options) {
+  Session session(options);
+  Run run = session.start(recording_plan(options));
+  run.machine = describe_machine(Host());
+  Reporter reporter(options, run);
+  const std::string path = options.output.empty() ? options.input : options.output;
+  if (options.view_chosen || options.format_chosen) {
+    reporter.print_to(
+        Output("", options.wrapped.empty() && path != "-" ? STDOUT_FILENO : STDERR_FILENO));
+  }
+  RecordingWriter writer(path, run);
+  if (!writer.moved_to().empty())
+    say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
+
+  Period whole_run;
+  const auto on_window = [&](const Window& window) {
+    whole_run.add(window);
+    writer.append(window);
+    reporter.add(window);
+  };
+  const auto on_end = [&] {
+    writer.finish();
+    reporter.finish();
+    if (const std::string lost = loss_sentence(whole_run.lost); !lost.empty()) say(lost);
+    say(fmt::format("recorded {} in {} ({} bytes)", duration_text(whole_run.duration_ns), path,
+                    grouped(writer.size())));
+  };
+  const int command_status = session.run({.on_window = on_window, .on_end = on_end});
+  return command_status != 0 ? command_status : reporter.status();
+}
+
+}  // namespace corebusy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <set>
+
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "report/repeats.hpp"
+
+namespace corebusy {
+
+// Turns windows, live or recorded, into reports: judges them, and prints them if it has an output.
+class Reporter {
+ public:
+  // Throws a usage Error if the options name a field that the view lacks.
+  Reporter(const Options& options, const Run& run);
+
+  void print_to(Output output) { output_.emplace(std::move(output)); }
+
+  void add(const Window& window);
+  // The figures so far, without starting a new period.
+  void report_so_far();
+  void finish();
+  // Sorted, and not yet cut.
+  void deliver(Report report);
+
+  // 0, or 3 if a threshold held, or 4 if one could not be judged.
+  [[nodiscard]] int status() const;
+
+ private:
+  void deliver(const Tally& tally, bool is_summary);
+  void print(const Report& report);
+  void warn_of_overhead(const Report& report);
+
+  const Options& options_;
+  const Run& run_;
+  std::optional<Output> output_;
+  Tally period_;
+  std::optional<Tally> whole_run_;
+  std::optional<Repeats> repeats_;
+  std::set<std::string> explained_;
+  Verdict::Kind worst_ = Verdict::Kind::Passed;
+  bool has_unreported_ = false;
+  bool is_first_ = true;
+  bool is_overloaded_ = false;
+};
+
+}  // namespace corebusy

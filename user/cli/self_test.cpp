@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "cli/findings.hpp"
+#include "collect/collector.hpp"
+#include "host/topology.hpp"
+#include "model/formulas.hpp"
+
+namespace corebusy {
+namespace {
+
+// What the load measured by itself, without BPF or counters.
+struct KnownLoad {
+  double mhz = 0;
+  double cpu_ns = 0;
+};
+
+double chain_mhz() {
+  constexpr int rounds = 1000;
+  const uint64_t start_ns = clock_ns();
+  uint64_t sum = start_ns;
+  for (int round = 0; round < rounds; round++) {
+#ifdef __x86_64__
+    asm volatile(".rept 256\nadd %1, %0\n.endr" : "+&r"(sum) : "r"(start_ns));
+#else
+    asm volatile(".rept 256\nadd %0, %0, %1\n.endr" : "+&r"(sum) : "r"(start_ns));
+#endif
+  }
+  return rounds * 256 * 1000.0 / (clock_ns() - start_ns);
+}
+
+// Half busy, so that the sources of CPU% have idle time to disagree about.
+KnownLoad run_known_load() {
+  constexpr uint64_t burst_ns = 100'000'000;
+  const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  std::vector<double> readings;
+  for (int burst = 0; burst < 5; burst++) {
+    for (const uint64_t end_ns = clock_ns() + burst_ns; clock_ns() < end_ns;)
+      readings.push_back(chain_mhz());
+    usleep(burst_ns / 1000);
+  }
+  const double cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+  std::ranges::sort(readings);
+  return {readings[readings.size() / 2], cpu_ns};
+}
+
+Usage usage_from_only(Activity activity, std::initializer_list<Role> roles,
+                      const Reference& reference) {
+  for (size_t role = 0; role < activity.roles.size(); role++) {
+    if (std::ranges::find(roles, role) == roles.end()) activity.roles[role] = {};
+  }
+  return usage_of(activity, reference, {});
+}
+
+class CpuVerdicts {
+ public:
+  CpuVerdicts(std::vector<Finding>& findings, int cpu) : findings_(findings), cpu_(cpu) {}
+
+  void compare(std::string_view field, unsigned source, Figure measured, double expected,
+               double tolerance, std::string_view oracle) {
+    Finding finding{fmt::format("CPU {} {}", cpu_, field), Finding::Status::Unavailable,
+                    source_names(source), "this source does not work here"};
+    if (measured) {
+      const bool agrees = std::abs(*measured - expected) <= tolerance;
+      finding.status = agrees ? Finding::Status::Passed : Finding::Status::Failed;
+      finding.detail =
+          fmt::format("{:.1f}; {} gives {:.1f}, +-{:.1f}", *measured, oracle, expected, tolerance);
+      if (!agrees)
+        finding.remedy = "repeat it on a quiet machine; if it still fails, distrust this source";
+    }
+    findings_.push_back(std::move(finding));
+  }
+
+ private:
+  std::vector<Finding>& findings_;
+  int cpu_;
+};
+
+void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
+  plan.cpus = {cpu};
+  plan.tasks = true;
+  Collector collector(Host(), plan);
+  const KnownLoad load = run_known_load();
+  const Window window = collector.collect(true);
+  if (window.cpus.empty() || window.cpus[0].partial)
+    throw Error(fmt::format("CPU {} went offline; repeat the test", cpu));
+  const Activity& whole = window.cpus[0].activity;
+  const Reference reference = reference_of(window.cpus[0]);
+  const auto own = std::ranges::find_if(
+      window.tasks, [](const TaskWindow& row) { return row.task.tid == gettid(); });
+  const Activity ours = own != window.tasks.end() ? own->activity : Activity{};
+
+  CpuVerdicts verdicts(findings, cpu);
+  // The kernel takes stolen time off a thread's clock, and we do not.
+  verdicts.compare("task time, ms", FromSched, ours.busy_ns / 1e6, load.cpu_ns / 1e6,
+                   (load.cpu_ns * 0.03 + window.cpus[0].steal_ns) / 1e6, "the thread's clock");
+  const auto check_freq = [&](Source source, std::initializer_list<Role> roles) {
+    const Usage usage = usage_from_only(ours, roles, reference);
+    verdicts.compare("freq_mhz", source, usage.freq_sources == source ? usage.freq_mhz() : Figure(),
+                     load.mhz, load.mhz * 0.05, "a chain of additions");
+  };
+  check_freq(FromCycles, {Cycles, RefCycles});
+  check_freq(FromAperf, {Aperf, Mperf});
+  check_freq(FromCyclesTime, {Cycles});
+  check_freq(FromProbe, {});
+  const double accounted = usage_from_only(whole, {}, reference).cpu_percent().value_or(0);
+  for (const auto& [source, role] :
+       {std::pair(FromRefCycles, RefCycles), std::pair(FromMperf, Mperf)}) {
+    const Usage usage = usage_from_only(whole, {role, Tsc}, reference);
+    verdicts.compare("cpu_percent", source,
+                     usage.cpu_sources == source ? usage.cpu_percent() : Figure(), accounted, 3,
+                     "idle accounting");
+  }
+  double task_ns = 0;
+  for (const TaskWindow& row : window.tasks)
+    task_ns += row.task.pid != 0 ? row.activity.span_ns : 0;
+  verdicts.compare("cpu_percent", FromSched, accounted, task_ns / whole.span_ns * 100, 3,
+                   "the time in tasks");
+}
+
+}  // namespace
+
+std::vector<Finding> self_test(const Plan& plan) {
+  const Host host;
+  const std::vector<CorePmu> pmus = core_pmus(host);
+  std::vector<Finding> findings;
+  std::set<std::string> tested_types;
+  std::vector<int> cpus = online_cpus(host);
+  std::ranges::reverse(cpus);  // CPU 0 takes the most interrupts
+  for (const int cpu : cpus) {
+    const std::string type = place_of(host, pmus, cpu).type;
+    std::array<cpu_set_t, 8> only{};
+    CPU_SET_S(cpu, sizeof(only), only.data());
+    if (tested_types.contains(type) || sched_setaffinity(0, sizeof(only), only.data()) != 0)
+      continue;
+    tested_types.insert(type);
+    test_cpu(plan, cpu, findings);
+  }
+  if (findings.empty()) throw system_error("cannot move to any CPU");
+  return findings;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,121 @@
+#include "http/metrics_server.hpp"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "http/address.hpp"
+
+namespace corebusy {
+namespace {
+
+constexpr size_t most_connections = 64;
+constexpr size_t most_header_bytes = 8192;
+constexpr uint64_t request_time_ns = 10'000'000'000;
+
+// The server clears a stream's callbacks when it is done with the connection.
+bool is_closed(bufferevent* stream) {
+  bufferevent_event_cb on_event = nullptr;
+  bufferevent_getcb(stream, nullptr, nullptr, &on_event, nullptr);
+  return on_event == nullptr;
+}
+
+}  // namespace
+
+MetricsServer::MetricsServer(EventLoop& loop, std::string_view address,
+                             std::function<std::string()> metrics)
+    : loop_(loop),
+      metrics_(std::move(metrics)),
+      http_(evhttp_new(loop.base()), evhttp_free),
+      sweep_(loop, [this] { enforce_limits(); }) {
+  if (!http_) throw system_error("cannot start the HTTP server");
+  event_set_log_callback([](int, const char*) {});  // it would log what clients send
+  evhttp_set_max_headers_size(http_.get(), most_header_bytes);
+  evhttp_set_max_body_size(http_.get(), 0);
+  evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+  evhttp_set_bevcb(
+      http_.get(),
+      [](event_base*, void* self) { return static_cast<MetricsServer*>(self)->accept(); }, this);
+  const auto deliver = [](evhttp_request* request, void* self) {
+    auto* server = static_cast<MetricsServer*>(self);
+    server->loop_.guarded([&] { server->answer(request); });
+  };
+  evhttp_set_cb(http_.get(), "/metrics", deliver, this);
+  listen(address);
+}
+
+MetricsServer::~MetricsServer() {
+  http_.reset();
+  for (const Connection& connection : connections_) bufferevent_decref(connection.stream);
+}
+
+void MetricsServer::listen(std::string_view address) {
+  SocketAddress local = parse_address(address);
+  evconnlistener* listener =
+      evconnlistener_new_bind(loop_.base(), nullptr, nullptr,
+                              LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+                              most_connections, &local.any, sizeof(local));
+  if (listener == nullptr) {
+    const int code = errno;
+    throw Error("cannot listen on " + address_text(local) + ": " + error_text(code) +
+                "; choose another with --listen");
+  }
+  evhttp_bind_listener(http_.get(), listener);
+  socklen_t size = sizeof(local);
+  getsockname(evconnlistener_get_fd(listener), &local.any, &size);
+  address_ = address_text(local);
+}
+
+// libevent limits neither the number of connections nor a request's whole time, so we keep a list.
+bufferevent* MetricsServer::accept() {
+  enforce_limits();
+  bufferevent* stream = bufferevent_socket_new(loop_.base(), -1, 0);
+  if (stream == nullptr) return nullptr;
+  bufferevent_setwatermark(stream, EV_READ, 0, 2 * most_header_bytes);  // for pipelined requests
+  bufferevent_incref(stream);
+  connections_.push_back({stream, clock_ns() + request_time_ns});
+  if (connections_.size() == 1) sweep_.set(connections_.front().deadline_ns);
+  return stream;
+}
+
+void MetricsServer::enforce_limits() {
+  const uint64_t now_ns = clock_ns();
+  const auto release = [](const Connection& connection) {
+    return is_closed(connection.stream) && (bufferevent_decref(connection.stream), true);
+  };
+  connections_.remove_if(release);
+  // The oldest gives way, so that stalled clients cannot lock out a scrape.
+  while (!connections_.empty() &&
+         (connections_.size() >= most_connections || connections_.front().deadline_ns <= now_ns)) {
+    bufferevent* stream = connections_.front().stream;
+    connections_.pop_front();
+    bufferevent_trigger_event(stream, BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
+    bufferevent_decref(stream);
+  }
+  if (!connections_.empty()) sweep_.set(connections_.front().deadline_ns);
+}
+
+void MetricsServer::answer(evhttp_request* request) {
+  const bufferevent* stream =
+      evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+  if (const auto own = std::ranges::find(connections_, stream, &Connection::stream);
+      own != connections_.end()) {
+    own->deadline_ns = clock_ns() + request_time_ns;
+    connections_.splice(connections_.end(), connections_, own);
+  }
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                    "text/plain; version=0.0.4; charset=utf-8");
+  if (evhttp_request_get_command(request) == EVHTTP_REQ_GET) {
+    const std::string text = metrics_();
+    evbuffer_add(evhttp_request_get_output_buffer(request), text.data(), text.size());
+  }
+  evhttp_send_reply(request, HTTP_OK, "OK", nullptr);
+}
+
+}  // namespace corebusy

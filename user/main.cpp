@@ -1,0 +1,60 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/messages.hpp"
+#include "probes/features.hpp"
+
+namespace corebusy {
+namespace {
+
+// If one of them was closed, a BPF map would take its number and receive our output.
+void occupy_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
+int run_command(const Options& options) {
+  show_libbpf_log(options.verbose);
+  switch (options.command) {
+    case Command::Record:
+      return run_record(options);
+    case Command::Report:
+      return run_report(options);
+    case Command::Top:
+      return run_top(options);
+    case Command::Serve:
+      return run_serve(options);
+    case Command::Check:
+      return run_check(options);
+    default:
+      return run_measure(options);
+  }
+}
+
+int exit_status_of(std::span<char*> arguments) noexcept {
+  int failure = 1;
+  try {
+    occupy_standard_descriptors();
+    const std::optional<Options> options = parse_options(arguments);
+    if (!options) return 0;
+    if (!options->wrapped.empty()) failure = 125;
+    return run_command(*options);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::ClosedPipe) return 0;
+    say(error.what());
+    return error.kind() == Error::Kind::Usage ? 2 : failure;
+  } catch (const std::exception& error) {
+    say(error.what());
+    return failure;
+  }
+}
+
+}  // namespace
+}  // namespace corebusy
+
+int main(int count, char** arguments) {
+  return corebusy::exit_status_of({arguments + 1, arguments + count});
+}

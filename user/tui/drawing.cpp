@@ -1,0 +1,120 @@
+// How the live view looks.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "format/cells.hpp"
+#include "format/escape.hpp"
+#include "format/formats.hpp"
+#include "format/grid.hpp"
+#include "tui/live_view.hpp"
+
+namespace corebusy {
+namespace {
+
+constexpr std::array tab_titles{"CPUs", "Processes", "Cgroups", "Symbols", "NMIs"};
+
+std::string machine_figures(const Report& report) {
+  const std::vector<Column> columns = figure_columns(report.run, {}, CpuRows);
+  const auto figure = [&](std::string_view field) {
+    return cell_for_people(find_column(columns, field), report.all_cpus);
+  };
+  return fmt::format("{} CPUs   FREQ {} MHz   CPU% {}   CORE_BUSY% {}   NMIs {}",
+                     report.cpus.size(), figure("freq_mhz"), figure("cpu_percent"),
+                     figure("core_busy_percent"), figure("nmi_count"));
+}
+
+std::string_view why_no_rows(const Report& report) {
+  if (!report.rows.empty()) return "No row matches the filter.";
+  if (report.options.view != View::Nmi) return "Nothing ran.";
+  return report.run.nmis_observed ? "No NMIs happened." : "NMIs cannot be observed here.";
+}
+
+}  // namespace
+
+void LiveView::draw() {
+  terminal_.clear();
+  int column = terminal_.put(0, 0, "corebusy ", Look::Bold);
+  for (size_t tab = 0; tab < tab_titles.size(); tab++) {
+    column = terminal_.put(0, column, fmt::format(" {} {} ", tab + 1, tab_titles[tab]),
+                           tab == static_cast<size_t>(focus_.tab) ? Look::Reverse : Look::Plain);
+  }
+  if (paused_) terminal_.put(0, column + 2, "PAUSED", Look::Bold);
+  const int last_line = terminal_.height() - 1;
+  if (helping_) {
+    draw_help();
+  } else {
+    if (report_) terminal_.put(1, 0, machine_figures(*report_));
+    const int line =
+        3 + bars_.draw(terminal_, 2, (last_line - 3) / (focus_.tab == Tab::Cpus ? 2 : 4));
+    draw_rows(line, last_line - line);
+  }
+  terminal_.put(last_line, 0, status(), editing_ ? Look::Bold : Look::Dim);
+  terminal_.show();
+}
+
+void LiveView::draw_rows(int first_line, int lines) {
+  std::string scope = focus_.cgroup.empty() ? "" : "In cgroup " + focus_.cgroup;
+  if (focus_.pid > 0) scope = fmt::format("In process {} ({})", focus_.pid, focus_.process_name);
+  if (!scope.empty()) {
+    terminal_.put(first_line++, 0, printable(scope), Look::Bold);
+    lines--;
+  }
+  if (!report_ || shown_.empty()) {
+    const std::string text = wrapped(printable(report_            ? why_no_rows(*report_)
+                                               : message_.empty() ? "Measuring..."
+                                                                  : message_));
+    for (size_t start = 0, end = 0; (end = text.find('\n', start)) != std::string::npos;
+         start = end + 1) {
+      terminal_.put(first_line++, 0, text.substr(start, end - start));
+    }
+    return;
+  }
+  const int room = std::max(lines - 1, 1);
+  scroll_ = std::clamp(std::min<int>(scroll_, std::max<int>(shown_.size() - room, 0)),
+                       cursor_ - room + 1, cursor_);
+  std::vector<Row> visible;
+  for (size_t i = scroll_; i < shown_.size() && std::ssize(visible) < room; i++)
+    visible.push_back(*shown_[i]);
+  std::vector<Column> columns = report_->columns;
+  if (is_sorted_by_hand_) columns[sort_column_].heading += '*';
+  const Grid grid = grid_of(std::move(columns), nullptr, visible);
+  terminal_.put(first_line, 0, grid.line(0), Look::Bold);
+  for (int i = 0; i < std::ssize(visible); i++) {
+    const Look look = scroll_ + i == cursor_ ? Look::Reverse : Look::Plain;
+    const int end = terminal_.put(first_line + 1 + i, 0, grid.line(i + 1), look);
+    if (look == Look::Reverse)
+      terminal_.put(first_line + 1 + i, end, std::string(terminal_.width(), ' '), look);
+  }
+}
+
+void LiveView::draw_help() {
+  constexpr std::array lines{
+      "1 to 5, Tab, Left, Right   choose a tab; only its hooks are attached",
+      "Up, Down, PgUp, PgDn       choose a row",
+      "Enter                      drill from a cgroup to its processes to their symbols",
+      "Esc, Backspace             clear the filter, or go back up",
+      "s, <, >                    sort by another column",
+      "r                          reverse the order",
+      "/                          filter the rows by name or number",
+      "p, Space                   pause",
+      "?, h                       this help",
+      "q                          quit",
+      "",
+      "FREQ MHz     the clock while running; ~ marks an estimate",
+      "CPU%         the share of time not idle; for a task, 100 is one CPU",
+      "CORE_BUSY%   actual over nominal speed; above 100 in turbo",
+  };
+  for (int line = 2; const char* text : lines) terminal_.put(line++, 0, text);
+}
+
+std::string LiveView::status() const {
+  if (helping_) return "Press any key.";
+  if (editing_) return "Filter: " + printable(filter_) + "_";
+  if (!filter_.empty()) return fmt::format("Filter: {}   (Esc clears it)", printable(filter_));
+  if (const std::string lost = report_ ? loss_sentence(report_->period.lost) : ""; !lost.empty())
+    return lost;
+  return "? help   s sort   / filter   p pause   Enter drill down   Esc back   q quit";
+}
+
+}  // namespace corebusy

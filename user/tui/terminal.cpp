@@ -1,0 +1,110 @@
+#include "tui/terminal.hpp"
+
+#include <langinfo.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <clocale>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "format/escape.hpp"
+
+#define NCURSES_NOMACROS
+#include <ncursesw/curses.h>
+
+namespace corebusy {
+
+Terminal::Terminal() {
+  if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) {
+    throw Error("top needs a terminal; in a script, use `corebusy stat -I 1s`");
+  }
+  std::setlocale(LC_CTYPE, "");
+  has_unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
+  // Under sudo or over ssh, the description of a newer terminal is often missing.
+  for (const char* type : {static_cast<const char*>(nullptr), "xterm", "vt100"}) {
+    if (screen_ == nullptr) screen_ = newterm(type, stdout, stdin);
+  }
+  if (screen_ == nullptr)
+    throw Error("no description of this terminal; set TERM=xterm, or install ncurses-base");
+  if (tigetstr("cup") == nullptr) {
+    endwin();
+    throw Error(
+        "this terminal cannot move its cursor; set TERM=xterm, or use `corebusy stat -I 1s`");
+  }
+  cbreak();
+  noecho();
+  curs_set(0);
+  keypad(stdscr, true);
+  nodelay(stdscr, true);
+  set_escdelay(25);
+  const char* no_color = std::getenv("NO_COLOR");
+  has_colour_ = (no_color == nullptr || *no_color == '\0') && has_colors();
+  if (!has_colour_) return;
+  start_color();
+  use_default_colors();
+  init_pair(static_cast<short>(Look::Good), COLOR_GREEN, -1);
+  init_pair(static_cast<short>(Look::Warm), COLOR_YELLOW, -1);
+  init_pair(static_cast<short>(Look::Hot), COLOR_RED, -1);
+}
+
+Terminal::~Terminal() {
+  endwin();
+  delscreen(screen_);
+}
+
+int Terminal::width() const { return getmaxx(stdscr); }
+int Terminal::height() const { return getmaxy(stdscr); }
+
+std::optional<int> Terminal::read_key() {
+  static constexpr auto special = std::to_array<std::pair<int, int>>({{KEY_BACKSPACE, KeyBackspace},
+                                                                      {127, KeyBackspace},
+                                                                      {'\b', KeyBackspace},
+                                                                      {KEY_BTAB, KeyBackTab},
+                                                                      {KEY_UP, KeyUp},
+                                                                      {KEY_DOWN, KeyDown},
+                                                                      {KEY_LEFT, KeyLeft},
+                                                                      {KEY_RIGHT, KeyRight},
+                                                                      {KEY_PPAGE, KeyPageUp},
+                                                                      {KEY_NPAGE, KeyPageDown},
+                                                                      {KEY_HOME, KeyHome},
+                                                                      {KEY_END, KeyEnd},
+                                                                      {KEY_ENTER, KeyEnter},
+                                                                      {KEY_F(1), '?'}});
+  const int key = wgetch(stdscr);
+  if (key == ERR) return std::nullopt;
+  for (const auto& [code, keystroke] : special) {
+    if (key == code) return keystroke;
+  }
+  return key < KeyBackspace ? key : KeyOther;
+}
+
+void Terminal::follow_resize() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) resizeterm(size.ws_row, size.ws_col);
+}
+
+void Terminal::clear() { werase(stdscr); }
+
+int Terminal::put(int line, int column, std::string_view text, Look look) {
+  if (line >= height() || column >= width()) return column;
+  std::string ascii;
+  if (!has_unicode_) {
+    for (const char byte : text) {
+      if ((byte & 0xc0) != 0x80) ascii += (byte & 0x80) != 0 ? '?' : byte;
+    }
+    text = ascii;
+  }
+  text = cut_to_width(text, width() - column);
+  constexpr std::array<attr_t, 4> attributes{A_NORMAL, A_BOLD, A_REVERSE, A_DIM};
+  const auto index = static_cast<size_t>(look);
+  wattrset(stdscr,
+           index < attributes.size() ? attributes[index] : COLOR_PAIR(has_colour_ ? index : 0));
+  mvwaddnstr(stdscr, line, column, text.data(), text.size());
+  return column + display_width(text);
+}
+
+void Terminal::show() { wrefresh(stdscr); }
+
+}  // namespace corebusy
