@@ -13,7 +13,7 @@ file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*/*.h)
 function(skeleton name)
   foreach(hook IN LISTS ARGN)
     add_custom_command(OUTPUT ${hook}.o DEPENDS ${hook}.bpf.c ${headers}
-      COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall $<$<BOOL:${COREBUSY_WERROR}>:-Werror>
+      COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${COREBUSY_WERROR}>:-Werror>
               ${arch_flags} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
               -c ${CMAKE_CURRENT_SOURCE_DIR}/${hook}.bpf.c -o ${hook}.o
       COMMAND ${BPF_STRIP} -g ${hook}.o
@@ -25,7 +25,7 @@ function(skeleton name)
     COMMAND ${BPFTOOL} gen skeleton ${name}.linked.o name ${name} > ${name}.skel.h)
 endfunction()
 
-skeleton(corebusy_bpf loader idle clock_probe edge nmi tasks cgroups sampler)
+skeleton(corebusy_bpf loader idle clock_probe edge nmi threads charge cgroups sampler)
 skeleton(cost_bpf profiling_cost)
 
 add_custom_target(skeleton_headers DEPENDS corebusy_bpf.skel.h cost_bpf.skel.h)

@@ -30,9 +30,7 @@ static __always_inline int report_cgroup(struct cgroup* cgroup, int removed) {
   };
   const long size =
       bpf_probe_read_kernel_str(record.name, sizeof(record.name), BPF_CORE_READ(cgroup, kn, name));
-  if (size > 0 && size <= (long)sizeof(record.name)) {
-    send_record(&record, sizeof(record) - sizeof(record.name) + size);
-  }
+  if (size > 0) send_record(&record, sizeof(record) - sizeof(record.name) + 1 + (__u8)(size - 1));
   return 0;
 }
 

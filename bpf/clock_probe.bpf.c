@@ -1,6 +1,5 @@
 // Measures the clock without a PMU, by timing dependent additions of one cycle each.
 #include "idle.h"
-#include "tasks.h"
 
 #define ADDITIONS(count) ".rept " #count "\n%0 += %1\n.endr"
 
@@ -59,17 +58,16 @@ static __always_inline void take_reading(struct cb_cpu* cpu) {
 }
 
 SEC("raw_tp")
-int periodic(void* args) {
+int clock_probe(void* args) {
   struct cb_cpu* cpu = this_cpu();
   if (!cpu || !begin_update(cpu)) return 0;
   const __u64 now = bpf_ktime_get_ns();
   const __u64 busy = busy_clock(cpu, now);
   count_probed_cycles(cpu, busy);
-  if (settings.charge_tasks) charge_current_task(cpu, now, STILL_RUNNING);
   take_reading(cpu);
   // Until the first good reading, try again at the next few chances.
   if (cpu->totals.probe_accepted || cpu->totals.probe_rejected >= FULL_TRUST) {
-    cpu->probe_due_mark = (struct cb_mark){.time_ns = now, .busy_ns = busy};
+    cpu->probe_mark = (struct cb_mark){.time_ns = now, .busy_ns = busy};
   }
   end_update(cpu);
   return 0;

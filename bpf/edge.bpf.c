@@ -1,6 +1,5 @@
 // Ends a window on one CPU. The loader runs it there, so all of a CPU's figures share one instant.
 #include "idle.h"
-#include "tasks.h"
 
 static __always_inline void sum_counters(struct cb_cpu* cpu, int rebase) {
   __u64 failed = 0;
@@ -28,21 +27,22 @@ int edge(__u64* args) {
   const int rebase = args[1] != 0;
   if (rebase) {
     cpu->idle_cycles = 0;
-    cpu->not_polling = 0;  // so that a CPU that polls goes back to idle after this interrupt
     cpu->task_mark.time_ns = 0;
     cpu->sample_mark.time_ns = 0;
     cpu->selected = 1;
   }
   const __u64 now = bpf_ktime_get_ns();
+  // A CPU that polls goes on after this interrupt without a word. One that sleeps wakes up.
+  if (rebase) cpu->polling = settings.idle_polls && in_idle_task();
+  if (rebase || !cpu->polling) set_idle(cpu, cpu->polling, now);
   sum_counters(cpu, rebase);
-  if (settings.charge_tasks) charge_current_task(cpu, now, STILL_RUNNING);
   cpu->totals.time_ns = now;
   cpu->totals.busy_ns = busy_clock(cpu, now);
   count_probed_cycles(cpu, cpu->totals.busy_ns);
   cpu->bank = args[0];
   compiler_barrier();
   cpu->edge = cpu->totals;
+  if (settings.charge_tasks) charge_and_end_update(args, cpu, CB_AT_EDGE);
   end_update(cpu);
-  run_periodic_work_if_due(args, cpu, now);
   return CB_EDGE_DONE;
 }

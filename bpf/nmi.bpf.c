@@ -43,13 +43,13 @@ static __always_inline void note_slow_nmi(struct cb_nmi_bank* bank, __u32 index,
   }
 }
 
-SEC("raw_tp/nmi_handler")
-int on_nmi_handler(__u64* args) {
+static __always_inline int sum_call(const __u64* args, int in_detail) {
   struct cb_cpu* cpu = this_cpu();
   if (!cpu) return 0;
   const __u32 ns = args[1];  // the kernel narrowed it to 32 bits
   const int handled = (int)args[2] > 0;
-  const __u64 index = handler_index(cpu, args[0]);
+  __u64 index = handler_index(cpu, args[0]);
+  make_opaque(index);
   if (index >= CB_NMI_HANDLERS) return 0;
 
   // Every NMI walks the same list, so a handler that runs again marks the next NMI.
@@ -65,7 +65,7 @@ int on_nmi_handler(__u64* args) {
     cpu->nmi_was_claimed = 1;
   }
   cpu->totals.nmi_ns += ns;
-  if (!settings.nmi_detail) return 0;
+  if (!in_detail) return 0;
 
   const __u32 key = bpf_get_smp_processor_id() * 2 + cpu->bank;
   struct cb_nmi_bank* bank = bpf_map_lookup_elem(&nmi_banks, &key);
@@ -76,8 +76,15 @@ int on_nmi_handler(__u64* args) {
   handler->total_ns += ns;
   if (ns > handler->max_ns) handler->max_ns = ns;
   __u64 bucket = bucket_of(ns);
-  asm volatile("" : "+r"(bucket));  // keeps the check that the verifier needs
+  make_opaque(bucket);
   if (bucket < CB_NMI_BUCKETS) handler->buckets[bucket]++;
   if (ns > bank->slowest_floor_ns) note_slow_nmi(bank, index, ns);
   return 0;
 }
+
+// Two programs, as a verifier spends time even on code that a setting switches off.
+SEC("raw_tp/nmi_handler")
+int on_nmi(__u64* args) { return sum_call(args, 0); }
+
+SEC("raw_tp/nmi_handler")
+int on_nmi_handler(__u64* args) { return sum_call(args, 1); }

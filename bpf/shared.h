@@ -1,4 +1,4 @@
-// What the BPF programs and the loader share. Every struct has a fixed layout without padding.
+// What the BPF programs and the loader share. Both lay these structs out alike.
 #pragma once
 
 #ifdef __bpf__
@@ -22,6 +22,24 @@ enum {
   CB_SYMBOL_SIZE = 512,
 };
 
+enum {
+  CB_PROBE_EVERY_BUSY_NS = 10 * 1000 * 1000,
+  CB_PROBE_EVERY_NS = 100 * 1000 * 1000,
+  CB_LONGEST_SLICE_NS = 3 * 1000 * 1000,
+};
+
+// Reached by tail calls, so that the verifier checks each once, however many hooks use it.
+enum cb_long_program { CB_PROBE_PROGRAM, CB_CHARGE_PROGRAM, CB_LONG_PROGRAMS };
+
+// Why the current task is being charged.
+enum cb_occasion {
+  CB_SWITCHING_OUT,
+  CB_STILL_RUNNING,
+  CB_MOVED_CGROUP,
+  CB_BEFORE_START,
+  CB_AT_EDGE
+};
+
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
   __u64 open_counters;    // a bit for each counter in use
@@ -29,11 +47,12 @@ struct cb_settings {
   __u64 shared_counters;  // those that the kernel may multiplex
   __u64 cgroup_filter[CB_HIERARCHIES];
   __u8 use_hierarchy[CB_HIERARCHIES];
+  __u8 task_counter_count;
+  __u8 idle_polls;
   __u8 has_counter_times;  // bpf_perf_event_read_value is allowed
   __u8 has_kernel_types;
   __u8 in_pid_namespace;
   __u8 drop_idle_cycles;  // on any CPU
-  __u8 nmi_detail;
   __u8 charge_tasks;
   __u8 task_rows_per_cpu;
   __u8 filter_tasks;
@@ -89,7 +108,7 @@ struct cb_task_key {
   __u16 cpu;
 };
 
-// In the map, `counters` is cut short after the last one in use.
+// `counters` holds only those that are read at switches. In the map it is cut short after them.
 struct cb_task_row {
   struct cb_identity who;
   __u64 last_ns;
@@ -157,12 +176,13 @@ struct cb_cpu {
   __u64 idle_cycles;  // likewise
   __u32 bank;         // of the two that the hooks fill and the loader drains in turn
   __u32 updating;
-  __u32 not_polling;
+  __u32 polling;
   __u32 interrupt_depth;
   __u32 in_softirq;
   __u32 last_identity;
+  __u32 occasion;
 
-  struct cb_mark probe_due_mark;
+  struct cb_mark probe_mark;
   __u64 probe_counted_busy_ns;
   __u32 probe_rate;  // cycles per ns, times 65536; 0 when unknown
   __u32 probe_trust;
@@ -178,6 +198,7 @@ struct cb_cpu {
   __u64 task_nmi_count;
   __u64 task_nmi_ns;
   struct cb_task_count task_last[CB_MAX_COUNTERS];
+  struct cb_task_count task_deltas[CB_MAX_COUNTERS];
 
   struct cb_mark sample_mark;
   __u64 sample_last[CB_ROLES];

@@ -17,9 +17,13 @@
 
 #define compiler_barrier() asm volatile("" ::: "memory")
 
+// Makes the compiler forget what it knows of a value, so that a bounds check is made on the very
+// register that is used afterwards. Older verifiers lose track of copies.
+#define make_opaque(value) asm volatile("" : "+r"(value))
+
 CB_MAP(cpus, ARRAY, 4, sizeof(struct cb_cpu), BPF_F_MMAPABLE);
 CB_MAP(counters, PERF_EVENT_ARRAY, 4, 4, 0);  // at cpu * CB_MAX_COUNTERS + counter
-CB_MAP(periodic_work, PROG_ARRAY, 4, 4, 0);
+CB_MAP(long_programs, PROG_ARRAY, 4, 4, 0);
 CB_MAP(records, RINGBUF, 0, 0, 0);
 
 extern const volatile struct cb_settings settings;
@@ -55,6 +59,15 @@ static __always_inline int begin_update(struct cb_cpu* cpu) {
 static __always_inline void end_update(struct cb_cpu* cpu) {
   compiler_barrier();
   cpu->updating = 0;
+}
+
+// Does not return, unless the charging program is missing.
+static __always_inline void charge_and_end_update(void* context, struct cb_cpu* cpu,
+                                                  enum cb_occasion occasion) {
+  cpu->occasion = occasion;
+  bpf_tail_call(context, &long_programs, CB_CHARGE_PROGRAM);
+  cpu->occasion = CB_SWITCHING_OUT;
+  end_update(cpu);
 }
 
 // Wakes the loader only when the ring is filling up; it reads the rest at the next edge.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.hpp"
 #include "host/restrictions.hpp"
@@ -108,6 +109,7 @@ void Counters::describe(cb_settings& settings) const {
     if (index >= CB_ROLES && counters_[index].event.uses_hardware_counter)
       settings.shared_counters |= bit;
   }
+  settings.task_counter_count = std::popcount(settings.task_counters);
 }
 
 void Counters::explain(const Host& host, const Plan& plan) {

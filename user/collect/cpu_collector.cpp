@@ -27,7 +27,16 @@ void CpuCollector::start(int id, Cpu& cpu) {
   }
   probes_.cpu(id).drop_idle_cycles = counters_.divides_cycles_by_time(id);
   cpu.online = events[heartbeat_counter] && probes_.edge(id, bank_, true);
-  if (cpu.online) remember(id, cpu, snapshot_of(id));
+  if (!cpu.online) return;
+  remember(id, cpu, snapshot_of(id));
+  probe_if_overdue(id);
+}
+
+// The hooks run the probe, but a CPU that is busy without a tick never reaches them.
+void CpuCollector::probe_if_overdue(int id) const {
+  const cb_cpu& slot = probes_.cpu(id);
+  if (growth(slot.edge.busy_ns, slot.probe_mark.busy_ns) > CB_PROBE_EVERY_NS)
+    probes_.probe_clock(id);
 }
 
 void CpuCollector::remember(int id, Cpu& cpu, Snapshot snapshot) {
@@ -135,6 +144,7 @@ unsigned CpuCollector::collect(Window& window) {
     if (!cpu.online && !cpu.reached) continue;
     if (cpu.online && cpu.reached && !suspended && !was_offline(id, cpu)) {
       window.cpus.push_back(window_of(id, cpu, window.lost));
+      probe_if_overdue(id);
       continue;
     }
     changed_.push_back(id);

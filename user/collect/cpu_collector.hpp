@@ -36,6 +36,7 @@ class CpuCollector {
   };
 
   void start(int id, Cpu& cpu);
+  void probe_if_overdue(int id) const;
   void remember(int id, Cpu& cpu, Snapshot snapshot);
   [[nodiscard]] Snapshot snapshot_of(int id) const;
   [[nodiscard]] bool was_offline(int id, const Cpu& cpu) const;

@@ -39,10 +39,11 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   size_maps(host);
 
   cb_settings& settings = config.settings;
-  settings.nmi_detail = run.has_nmi_handlers = plan.nmi_handlers;
+  config.nmi_detail = run.has_nmi_handlers = plan.nmi_handlers;
   settings.charge_tasks = run.has_tasks = plan.tasks;
   settings.want_stacks = run.has_stacks = plan.stacks;
   settings.want_samples = run.has_each_sample = plan.each_sample;
+  settings.idle_polls = idle_polls(host, online);
   settings.task_rows_per_cpu = plan.tasks_per_cpu;
   settings.filter_tasks = plan.filters_tasks();
   settings.select_children = !plan.command.empty();

@@ -1,6 +1,7 @@
 #include "collect/task_rows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "model/usage.hpp"
@@ -32,7 +33,7 @@ Activity activity_of(const cb_task_row& row, const Counters& counters, uint64_t 
   // Times are scaled to the busy time, which for the idle task is a small part of the span.
   const auto counter = [&](int index) -> Count {
     if (index < 0 || (task_counters >> index & 1) == 0) return {};
-    const cb_task_count& sum = row.counters[index];
+    const cb_task_count& sum = row.counters[std::popcount(task_counters & ((1ULL << index) - 1))];
     double share = ratio(sum.running_ns, row.span_ns, shares[index]).value_or(0);
     if (share > 0.999) share = 1;  // the two times come from different clocks
     return {sum.value, row.busy_ns, static_cast<uint64_t>(std::llround(share * row.busy_ns))};

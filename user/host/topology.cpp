@@ -79,6 +79,20 @@ Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
   return place;
 }
 
+bool idle_polls(const Host& host, const std::vector<int>& cpus) {
+  const std::string boot_options = host.text("/proc/cmdline");
+  for (const std::string_view option : split(boot_options, " ")) {
+    if (option == "idle=poll" || option == "nohlt") return true;
+  }
+  // A governor may try polling a few times and never again.
+  constexpr uint64_t negligible_us = 1000;
+  return std::ranges::any_of(cpus, [&](int cpu) {
+    const std::string state = fmt::format("/sys/devices/system/cpu/cpu{}/cpuidle/state0/", cpu);
+    return host.number<uint64_t>(state + "time") > negligible_us &&
+           host.text(state + "name") == "POLL";
+  });
+}
+
 Machine describe_machine(const Host& host) {
   utsname system{};
   uname(&system);

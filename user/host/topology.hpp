@@ -21,6 +21,8 @@ const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu);
 
 // The CPU must be online.
 Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu);
+// Whether idle CPUs ever spin rather than sleep.
+bool idle_polls(const Host& host, const std::vector<int>& cpus);
 Machine describe_machine(const Host& host);
 
 }  // namespace corebusy

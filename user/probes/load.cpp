@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include <bit>
-
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/io.hpp"
@@ -38,9 +36,13 @@ void choose_programs(corebusy_bpf& object, const ProbeConfig& config) {
           {programs.on_new_task, programs.on_rename, programs.on_task_free});
   load_if(config.follows_cgroups(), {programs.on_cgroup_named, programs.on_cgroup_rmdir});
   load_if(config.sampler, {programs.on_sample});
-  load_if(config.sampler || config.settings.nmi_detail, {programs.name_address});
-  load_if(config.sampler || config.settings.nmi_detail || config.follows_tasks(),
-          {programs.meet_loader});
+  load_if(config.settings.idle_polls, {programs.on_irq_exit});
+  load_if(config.settings.idle_polls || config.sampler,
+          {programs.on_soft_entry, programs.on_soft_exit});
+  load_if(config.nmi_detail, {programs.on_nmi_handler});
+  load_if(!config.nmi_detail, {programs.on_nmi});
+  load_if(config.sampler || config.nmi_detail, {programs.name_address});
+  load_if(config.sampler || config.nmi_detail || config.follows_tasks(), {programs.meet_loader});
 }
 
 void size_maps(corebusy_bpf& object, const ProbeConfig& config) {
@@ -52,8 +54,9 @@ void size_maps(corebusy_bpf& object, const ProbeConfig& config) {
     }
   };
   size(config.cpu_slots, {maps.cpus});
+  size(CB_LONG_PROGRAMS, {maps.long_programs});
   size(config.cpu_slots * CB_MAX_COUNTERS, {maps.counters});
-  size(config.settings.nmi_detail ? config.cpu_slots * 2 : 0, {maps.nmi_banks});
+  size(config.nmi_detail ? config.cpu_slots * 2 : 0, {maps.nmi_banks});
   size(config.threads, {maps.threads});
   size(config.given_pids, {maps.given_pids});
   size(config.task_rows, {maps.task_rows_0, maps.task_rows_1});
@@ -85,8 +88,7 @@ Error load_error(int code) {
 }  // namespace
 
 size_t ProbeConfig::task_row_size() const {
-  return offsetof(cb_task_row, counters) +
-         std::bit_width(settings.task_counters) * sizeof(cb_task_count);
+  return offsetof(cb_task_row, counters) + settings.task_counter_count * sizeof(cb_task_count);
 }
 
 void destroy_programs(corebusy_bpf* programs) { corebusy_bpf::destroy(programs); }

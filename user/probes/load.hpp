@@ -13,6 +13,7 @@ struct ProbeConfig {
   cb_settings settings{};
   uint32_t cpu_slots = 0;  // the highest possible CPU, plus 1
   bool sampler = false;
+  bool nmi_detail = false;
   uint32_t threads = 0;  // the sizes of the maps
   uint32_t given_pids = 0;
   uint32_t task_rows = 0;

@@ -51,12 +51,14 @@ Probes::Probes(ProbeConfig config)
     : config_(std::move(config)),
       programs_(load_programs(config_)),
       cpus_(map_array(programs_->maps.cpus)) {
-  if (config_.settings.nmi_detail) nmi_banks_ = map_array(programs_->maps.nmi_banks);
-  const int only_entry = 0;
-  const int periodic = bpf_program__fd(programs_->progs.periodic);
-  if (bpf_map_update_elem(bpf_map__fd(programs_->maps.periodic_work), &only_entry, &periodic,
-                          BPF_ANY) != 0) {
-    throw system_error("cannot install the clock probe");
+  if (config_.nmi_detail) nmi_banks_ = map_array(programs_->maps.nmi_banks);
+  for (const auto& [slot, program] : {std::pair(CB_PROBE_PROGRAM, programs_->progs.clock_probe),
+                                      std::pair(CB_CHARGE_PROGRAM, programs_->progs.on_switch)}) {
+    const int fd = bpf_program__fd(program);
+    if (fd >= 0 &&
+        bpf_map_update_elem(bpf_map__fd(programs_->maps.long_programs), &slot, &fd, BPF_ANY) != 0) {
+      throw system_error("cannot link the BPF programs");
+    }
   }
   if (bpf_program__autoload(programs_->progs.meet_loader))
     run_program(programs_->progs.meet_loader, {});
@@ -79,12 +81,11 @@ void Probes::attach_hooks() {
   attach(programs.on_irq_exit, "hrtimer_expire_exit");
   attach(programs.on_irq_entry, "irq_handler_entry");
   attach(programs.on_irq_exit, "irq_handler_exit");
-  attach(programs.on_soft_entry, "softirq_entry");
+  if (!attach(programs.on_soft_entry, "softirq_entry"))
+    attach(programs.on_irq_entry, "softirq_entry");
   attach(programs.on_soft_exit, "softirq_exit");
-  // On arm64 these calls arrive as ordinary interrupts, and there are no NMIs to trace.
-  attach(programs.on_irq_entry, "call_function_single_entry", true);
-  attach(programs.on_irq_exit, "call_function_single_exit", true);
-  observes_nmis_ = attach(programs.on_nmi_handler, "nmi_handler", true);
+  observes_nmis_ =
+      attach(config_.nmi_detail ? programs.on_nmi_handler : programs.on_nmi, "nmi_handler", true);
   // The hook that frees an entry comes first, so that none is left behind.
   attach(programs.on_task_free, "sched_process_free");
   attach(programs.on_new_task, "task_newtask");
@@ -98,7 +99,7 @@ void Probes::attach_hooks() {
 }
 
 bool Probes::is_compiled() const {
-  return program_info(programs_->progs.periodic).jited_prog_len > 0;
+  return program_info(programs_->progs.clock_probe).jited_prog_len > 0;
 }
 
 void Probes::set_counter(int cpu, int counter, int perf_fd) const {
@@ -130,6 +131,8 @@ bool Probes::edge(int cpu, unsigned bank, bool new_counters) const {
   }
   throw Error(fmt::format("cannot read CPU {}: its hooks do not finish", cpu));
 }
+
+void Probes::probe_clock(int cpu) const { run_program(programs_->progs.clock_probe, {}, cpu); }
 
 void Probes::drain_tasks(
     unsigned bank, const std::function<void(const cb_task_key&, const cb_task_row&)>& take) const {

@@ -34,6 +34,8 @@ class Probes {
   // Ends a window on `cpu`, which fills `bank` from then on. False if it is offline.
   bool edge(int cpu, unsigned bank, bool new_counters) const;
 
+  void probe_clock(int cpu) const;
+
   // These empty a bank that no CPU is filling.
   void drain_tasks(unsigned bank,
                    const std::function<void(const cb_task_key&, const cb_task_row&)>& take) const;
