@@ -24,6 +24,7 @@ include(cmake/libraries.cmake)
 
 add_subdirectory(bpf)
 add_subdirectory(user)
+add_subdirectory(packaging)
 if(COREBUSY_TESTS OR COREBUSY_FUZZ)
   enable_testing()
   add_subdirectory(tests)

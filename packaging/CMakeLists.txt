@@ -1,0 +1,45 @@
+# What `cmake --install` puts where, and the .deb and tarball that `cpack` makes of it.
+include(GNUInstallDirs)
+find_program(SCDOC scdoc REQUIRED)
+
+set(man_source ${CMAKE_CURRENT_SOURCE_DIR}/corebusy.1.scd)
+add_custom_command(OUTPUT corebusy.1.gz DEPENDS ${man_source} VERBATIM
+  COMMAND ${SCDOC} < ${man_source} > corebusy.1
+  COMMAND gzip -9nf corebusy.1)
+add_custom_target(man ALL DEPENDS corebusy.1.gz)
+
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS  # whatever the builder's umask
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(TARGETS corebusy)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corebusy.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completion.bash RENAME corebusy
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+# Not CMAKE_INSTALL_LIBDIR: systemd looks in neither lib64 nor a multiarch folder.
+install(FILES corebusy.service DESTINATION lib/systemd/system)
+install(FILES prometheus/recording.rules.yml prometheus/alerts.rules.yml
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/prometheus)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT
+  "Corebusy maintainers <maintainers@users.noreply.corebusy.example>")
+set(CPACK_PACKAGE_FILE_NAME corebusy-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_SOURCE_GENERATOR "")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, prometheus-node-exporter")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Shows the clock speed and busy time of each CPU, process, cgroup and symbol,
+and the time spent in NMI handlers. It records runs and serves Prometheus
+metrics. One static program; it needs no compiler or kernel headers.")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+  ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+# CPack asks dpkg, which in a cross build names the builder's architecture.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+endif()
+include(CPack)

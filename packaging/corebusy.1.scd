@@ -1,0 +1,283 @@
+corebusy(1)
+
+# NAME
+
+corebusy - measure CPU frequency, utilisation and NMI overhead with eBPF
+
+# SYNOPSIS
+
+*corebusy* [*stat*|*nmi*|*profile*|*record*] [_options_] [*--* _program_...]++
+*corebusy report* [_options_] [_file_]++
+*corebusy* *top*|*serve*|*check* [_options_]
+
+# DESCRIPTION
+
+corebusy gives three figures for each CPU, task, cgroup or symbol. Each is a
+ratio of sums over the time measured.
+
+*freq_mhz* (FREQ MHz)
+	The clock while running. Without hardware counters it comes from timing a
+	chain of additions, and the table marks it with ~.
+
+*cpu_percent* (CPU%)
+	The share of time not idle. In task and cgroup rows, 100 is one CPU.
+
+*core_busy_percent* (CORE_BUSY%)
+	Actual over nominal speed; above 100 in turbo.
+
+What cannot be measured is - in a table, null in JSON, empty in CSV and absent
+in Prometheus, never zero.
+
+Measuring needs root, or CAP_BPF and CAP_PERFMON. Where
+kernel.perf_event_paranoid is above 2, as on Debian, it needs CAP_SYS_ADMIN.
+Kernel symbols need CAP_SYSLOG.
+
+# COMMANDS
+
+*stat*
+	The three figures and NMI overhead per row, then event counts and rates.
+	This is the default. It measures for one second unless told otherwise.
+
+*nmi*
+	NMIs per CPU and handler, until interrupted.
+
+*profile*
+	Overhead and the three figures per command, shared object and symbol, until
+	interrupted.
+
+*record*
+	Saves a run in _corebusy.data_, until interrupted. An existing file is
+	renamed to _file_.old. With *--view* or *--format* it also prints reports.
+
+*report*
+	Shows a recording (default _corebusy.data_), on any machine and without
+	privileges.
+
+*top*
+	A live view of CPUs, processes, cgroups, symbols and NMIs. ? lists its keys.
+
+*serve*
+	Answers Prometheus on /metrics, or keeps a textfile for node_exporter.
+
+*check*
+	What this machine can measure, from which source, and how to get the rest.
+
+# OPTIONS
+
+An option means the same in each command that takes it. *corebusy* _command_
+*--help* lists those of one command.
+
+## When
+
+*-d*, *--duration* _T_
+	How long. _T_ is like 250ms, 1.5s, 2m or 1h; a bare number is seconds.
+
+*-I*, *--interval* _T_
+	Report every _T_, 1ms at the least. In *report*, regroup the recorded
+	intervals.
+
+*-n*, *--count* _N_
+	Stop after _N_ intervals.
+
+*--summary*
+	After the intervals, report the whole run.
+
+*-r*, *--repeat* _N_
+	Run the program _N_ times, and give the mean and spread.
+
+## What
+
+*--* _program_...
+	Measure _program_ and its descendants, from exec to exit. Beside *-a*, *-p*
+	or *-G* it only sets the time. *-d* and *-n* end it with SIGTERM.
+
+*-a*, *--all*
+	The whole machine. This is the default without a program or filter.
+
+*-C*, *--cpu* _list_
+	Only these CPUs, such as 0-3,8. Others get no event, timer or interrupt.
+
+*-p*, *--pid* _list_
+	Only these processes and their descendants. The run ends when they do.
+
+*-G*, *--cgroup* _path_
+	Only this cgroup and those below it.
+
+*-e*, *--event* _list_
+	Events to count, by perf's names: generic ones, _pmu_/_name_/,
+	_pmu_/_term_=_N_/ and rNNNN, each with an optional :u or :k.
+
+*--counter* _role_=_event_
+	Feed cycles, ref-cycles, tsc, aperf or mperf from another event.
+
+*-F*, *--rate* _Hz_
+	Samples per second on each CPU. The default is 999.
+
+*-g*, *--stacks*
+	Call stacks.
+
+*--samples*
+	Also record each sample, for *report -D*.
+
+*--profiling-cost*
+	What all perf users cost each CPU: sampling, multiplexing and side-band
+	events.
+
+*--self-cost*
+	Time corebusy's BPF programs. This slows all BPF on the machine a little.
+
+*--max-keys* _N_
+	Rows that the kernel holds between two reads. The rest is summed in an
+	\[overflow] row.
+
+*--btf* _file_
+	The kernel's types, if it has no BTF of its own.
+
+*--self-test*
+	Make *check* run a known load and compare the sources with each other.
+
+## Output
+
+*--by* _key_
+	What a row is. *stat*: cpu (default), core, socket, node, type, process,
+	thread, comm or cgroup. *nmi*: cpu,handler (default), cpu or handler.
+	*profile*: any list of comm, pid, cgroup, cpu, dso and symbol (default
+	comm,dso,symbol). *report*: the keys of its view. *record*: a task key adds
+	exact figures per task. *top*: the first tab. *serve*: cgroup adds series
+	per cgroup.
+
+*--columns* _list_
+	The fields to show. +_field_ adds one to the usual ones.
+
+*--sort* _field_
+	Order by _field_, largest first; _field_:asc reverses that.
+
+*--top* _N_
+	Keep _N_ rows, and sum the rest in [other]. In *serve*, _N_ cgroups (default
+	200).
+
+*--format* _format_
+	table (default), json (one report per line) or csv; for profiles also
+	folded and svg.
+
+*-x*, *--field-separator* _separator_
+	Event counts in the field order of *perf stat -x*.
+
+*-o*, *--output* _file_
+	Where to write; - is stdout. The default is stdout, or stderr while a
+	program is wrapped.
+
+*--hist*
+	Each NMI handler's latency histogram.
+
+*--view* _view_
+	stat, nmi or profile. The default in *report* is profile.
+
+*--compare* _file_
+	Show this recording beside the first, with the differences.
+
+*-D*, *--dump*
+	Print each recorded sample.
+
+## Scripts and services
+
+*--fail-if* '_field_ _op_ _number_'
+	Exit with 3 if this holds for a report's total, or with any:_field_ for any
+	row. It can be repeated.
+
+*--ready-fd* _N_
+	Write a line to descriptor _N_ once measuring has begun.
+
+*--listen* _address_:_port_
+	Where *serve* answers. The default is 127.0.0.1:9847; port 0 takes a free
+	one.
+
+*--textfile* _file_
+	Make *serve* replace _file_ every interval. It then listens only if
+	*--listen* is given too.
+
+*-v*, *--verbose*
+	Show libbpf's log.
+
+*-h*, *--help*
+	Show the options and examples.
+
+*-V*, *--version*
+	Show the version. It must come first.
+
+# SIGNALS
+
+SIGINT, SIGTERM and SIGHUP end a run with a complete last report. SIGUSR1 prints
+a report at once.
+
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	Failed.
+
+*2*
+	Bad usage.
+
+*3*
+	A *--fail-if* condition held.
+
+*4*
+	A *--fail-if* field could not be measured.
+
+A wrapped program's non-zero status comes before these, and then:
+
+*125*
+	corebusy itself failed.
+
+*126*
+	The program could not be run.
+
+*127*
+	The program was not found.
+
+*128*+_N_
+	Signal _N_ ended the program.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set and not empty, *top* uses no colour.
+
+# FILES
+
+_/etc/default/corebusy_
+	Optional. ARGS="..." gives options to corebusy.service.
+
+_/usr/share/corebusy/prometheus_
+	Recording and alert rules.
+
+_/usr/share/doc/corebusy_
+	The manual, and the schema of the JSON output.
+
+# EXAMPLES
+
+Who uses the cores, and at what clock:
+
+```
+corebusy stat --by process --top 10
+```
+
+Fail a benchmark that ran on a slow clock:
+
+```
+corebusy --fail-if 'freq_mhz<2800' -- ./bench
+```
+
+Record here, and draw a flame graph anywhere:
+
+```
+corebusy record -g -o app.data -- ./app
+corebusy report app.data --format svg -o app.svg
+```
+
+# SEE ALSO
+
+*perf-stat*(1), *perf-report*(1), *turbostat*(8), *capabilities*(7)
