@@ -26,3 +26,35 @@ nmi_counts() {
 	awk '$1 == "NMI:" { for (i = 2; $i ~ /^[0-9]+$/; i++) list = list (i > 2 ? "," : "") $i }
 		END { print "[" list "]" }' /proc/interrupts
 }
+
+# Ends the interval of a corebusy started with `-I 1h --format json`, and waits for its report.
+end_interval() {
+	reports=$(wc -l </tmp/stdout)
+	kill -USR1 "$corebusy"
+	while [ "$(wc -l </tmp/stdout)" = "$reports" ]; do
+		kill -0 "$corebusy"
+		usleep 20000
+	done
+}
+
+# start_spinner CPU [NAME=VALUE...]: returns once it spins, with its PID in $spinner.
+start_spinner() {
+	spinner_cpu=$1
+	shift
+	when_ready taskset -c "$spinner_cpu" workload spin seconds=600 ready=3 "$@"
+	spinner=$!
+}
+
+stop_spinner() {
+	kill "$spinner"
+	wait "$spinner" 2>/dev/null || true
+}
+
+# set_online CPU 0|1
+set_online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
+
+# From CPU 0, sends every other CPU an NMI that a handler claims and spends a while on.
+send_backtrace_nmis() { taskset -c 0 sh -c "echo l >/proc/sysrq-trigger"; }
+
+# Prints the metrics of a corebusy started with `serve`.
+scrape() { wget -q -O - http://127.0.0.1:9847/metrics; }
