@@ -8,8 +8,6 @@ add_custom_command(OUTPUT corebusy.1.gz DEPENDS ${man_source} VERBATIM
   COMMAND gzip -9nf corebusy.1)
 add_custom_target(man ALL DEPENDS corebusy.1.gz)
 
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS  # whatever the builder's umask
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(TARGETS corebusy)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corebusy.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completion.bash RENAME corebusy
@@ -22,6 +20,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/fix_modes.cmake)
 set(CPACK_PACKAGE_CONTACT
   "Corebusy maintainers <maintainers@users.noreply.corebusy.example>")
 set(CPACK_PACKAGE_FILE_NAME corebusy-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
