@@ -58,3 +58,11 @@ send_backtrace_nmis() { taskset -c 0 sh -c "echo l >/proc/sysrq-trigger"; }
 
 # Prints the metrics of a corebusy started with `serve`.
 scrape() { wget -q -O - http://127.0.0.1:9847/metrics; }
+
+# join_spinner CPU [NAME=VALUE...]: starts a spinner that yields to the rest of the script, which
+# moves to the same CPU. Emulated CPUs take turns, so waiting for a busy one is very slow.
+join_spinner() {
+	taskset -p -c "$1" $$ >/dev/null
+	start_spinner "$@"
+	renice -n 19 -p "$spinner"
+}

@@ -1,0 +1,218 @@
+"""Every command on every kernel. 6.12 refuses bpf_perf_event_read_value, so it reads differently."""
+
+import re
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from harness.guest import ALL_GUESTS, ARM64, X86_GUESTS
+from harness.guest_results import column, heaviest, metrics_of, report_of, reports_of, words_of
+from harness.output import json_lines, only, row
+
+pytestmark = pytest.mark.guest
+on_x86 = pytest.mark.parametrize("guest", X86_GUESTS, ids=str, indirect=True)
+
+TERMINFO = Path("/lib/terminfo/l/linux")
+TASK_KEYS = ["process", "thread", "comm", "cgroup"]
+PLACE_KEYS = ["core", "socket", "node", "type"]
+
+
+def while_spinning(command):
+    return f"""
+        mkdir -p /sys/fs/cgroup/job
+        join_spinner 1
+        echo $spinner >/sys/fs/cgroup/job/cgroup.procs
+        {command}
+    """
+
+
+def measure(args):
+    return while_spinning(f"corebusy {args} --format json")
+
+
+SECTIONS = {
+    "table": while_spinning("corebusy -d 0.2"),
+    "cpu": "start_spinner 1; taskset -c 0 corebusy -I 0.2 -n 2 --summary --format json",
+    **{key: measure(f"stat -d 0.1 --by {key}") for key in PLACE_KEYS},
+    **{key: measure(f"stat -d 0.3 --by {key}") for key in TASK_KEYS},
+    "wrapped": "corebusy stat -e page-faults --format json -o - -- workload faults count=5000",
+    "nmi": "corebusy nmi -d 0.05 --format json",
+    "profile": measure("profile -g -C 1 -F 499 -d 0.5"),
+    "record": measure("record -g --samples --view profile -F 499 -d 0.5"),
+    "record process": measure("record --by process --view stat -F 99 -d 0.3 -o process.data"),
+    "report": "corebusy report --format json",
+    "report process": "corebusy report process.data --view stat --by process --format json",
+    "dump": "corebusy report -D --format json",
+    "serve": while_spinning("start_corebusy serve; sleep 0.3; scrape; stop_corebusy"),
+    "check": "corebusy check --format json",
+    # The virtual console is a terminal whose screen can be read back.
+    "top": while_spinning(
+        """
+        mkdir -p l && cp linux l
+        TERM=linux TERMINFO=$PWD corebusy top --by process -I 0.2 </dev/tty1 >/dev/tty1 &
+        for _ in $(seq 100); do
+            fold -w 80 /dev/vcs1 >screen
+            if grep -q workload screen; then break; fi
+            sleep 0.1
+        done
+        cat screen
+        kill $! && wait $!
+        """
+    ),
+}
+
+# With cycles from the TSC and ref-cycles from a clock in nanoseconds, each ratio is known.
+FED = "--counter cycles=msr/tsc/ --counter ref-cycles=cpu-clock"
+X86_SECTIONS = {
+    "tsc": "dmesg | grep -o 'tsc: .* [0-9.]* MHz' | tail -n 1",
+    "fed cpu": measure(f"stat -d 0.3 {FED}"),
+    "fed aperf": measure("stat -d 0.3 --counter aperf=cpu-clock --counter mperf=msr/tsc/"),
+    "fed process": measure(f"stat -d 0.3 --by process {FED}"),
+    "fed profile": measure(f"profile -d 0.4 -F 499 -C 1 {FED}"),
+}
+_boots = {}
+
+
+@pytest.fixture(params=ALL_GUESTS, ids=str)
+def guest(request):
+    return request.param
+
+
+@pytest.fixture
+def ran(guest):
+    """Cached here, as a module's fixture would boot again for the tests that only x86 runs."""
+    if guest not in _boots:
+        _boots[guest] = None
+        _boots[guest] = guest.run(
+            SECTIONS | ({} if guest == ARM64 else X86_SECTIONS), files=[TERMINFO]
+        )
+    return _boots[guest] or pytest.fail("the guest failed in an earlier test")
+
+
+def test_table_fits_a_terminal_and_leads_with_the_total(ran):
+    lines = ran["table"].expect().stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert [line.split()[0] for line in lines[2:6]] == ["CPU", "all", "0", "1"]
+
+
+def test_intervals_show_the_busy_cpu_and_add_up(ran):
+    *intervals, summary = reports_of(ran["cpu"])
+    for report in intervals:
+        assert row(report, cpu=1)["cpu_percent"] == approx(100, abs=2)
+        assert row(report, cpu=0)["cpu_percent"] < 90
+        assert not any(report["lost"].values())
+    totals = column(intervals, "total")
+    assert sum(column(totals, "cpu_time_s")) == approx(summary["total"]["cpu_time_s"], abs=1e-5)
+
+
+@pytest.mark.parametrize("key", PLACE_KEYS)
+def test_topology_rows_add_up(ran, key):
+    report = report_of(ran[key])
+    assert len(report["rows"]) == (2 if key == "core" else 1)
+    assert report["total"]["cpu_percent"] >= 45
+    assert sum(column(report["rows"], "cpu_time_s")) == approx(
+        report["total"]["cpu_time_s"], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("key", TASK_KEYS)
+def test_task_views_charge_the_spinner(ran, key):
+    report = report_of(ran[key])
+    spinner = row(report, cgroup="/job") if key == "cgroup" else row(report, comm="workload")
+    # Kernel threads take their turns on its CPU, and are slow under emulation.
+    assert 80 < spinner["cpu_percent"] < 110
+    assert not any(report["lost"].values())
+
+
+def test_wrapped_command_has_its_page_faults(ran):
+    workload, report = json_lines(ran["wrapped"].expect().stdout)
+    assert only(report["events"])["count"] == approx(workload["process_faults"], rel=0.02)
+
+
+def test_nmi_tells_none_from_unobservable(ran, guest):
+    report = report_of(ran["nmi"])
+    assert report["total"]["nmi_count"] == (None if guest == ARM64 else 0)
+    assert ("nmi" in report["unavailable"]) == (guest == ARM64)
+
+
+def test_profile_finds_the_function_and_its_callers(ran):
+    hot = heaviest(report_of(ran["profile"]))
+    assert (hot["comm"], hot["dso"], hot["symbol"]) == ("workload", "workload", "hot")
+    assert hot["cpu_percent"] == approx(100, abs=2)
+    assert {"hot", "run_spin", "main"} <= set(hot["stacks"][0]["frames"])
+
+
+def test_report_equals_the_live_run(ran):
+    live, replayed = report_of(ran["record"]), report_of(ran["report"])
+    assert heaviest(live)["symbol"] == "hot"
+    for report in (live, replayed):
+        for each in report["rows"]:
+            each.pop("stacks", None)
+    assert (replayed["total"], replayed["rows"]) == (live["total"], live["rows"])
+    rows = report_of(ran["report process"])["rows"]
+    assert rows == report_of(ran["record process"])["rows"] and "workload" in column(rows, "comm")
+
+
+def test_dump_has_every_sample(ran):
+    dumped = [each for report in reports_of(ran["dump"]) for each in report["rows"]]
+    live = report_of(ran["record"])
+    assert len(dumped) + live["lost"]["samples"] == live["total"]["samples"] > 0
+
+
+def test_serve_counts_the_busy_cpu(ran):
+    metrics = metrics_of(ran["serve"])
+    observed = metrics['corebusy_cpu_observed_seconds_total{cpu="1"}']
+    assert observed >= 0.3
+    assert metrics['corebusy_cpu_busy_seconds_total{cpu="1"}'] == approx(observed, rel=0.02)
+
+
+def test_check_lists_what_works(ran, guest):
+    report = report_of(ran["check"])
+    expected = dict.fromkeys(["bpf", "cpu_percent", "profile", "processes", "cgroups"], True)
+    expected |= {"nmi": guest != ARM64, "cycles": guest == ARM64, "freq_mhz": guest == ARM64}
+    found = {name: row(report, subject=name)["status"] == "available" for name in expected}
+    assert found == expected
+    assert "Unknown error" not in ran["check"].stdout
+
+
+def test_top_draws_the_spinner(ran):
+    assert re.search(r"workload .*\d+\.\d", ran["top"].expect().stdout)
+
+
+@on_x86
+def test_clock_probe_is_withheld_under_emulation(ran):
+    for name in ["cpu", "process", "profile", "report"]:
+        for report in reports_of(ran[name]):
+            assert "emulated" in report["unavailable"]["probe"]
+            for each in [report["total"], *report["rows"]]:
+                assert (each["freq_mhz"], each["core_busy_percent"]) == (None, None)
+    assert "emulated" in words_of(ran["table"].stdout) and "~" not in ran["table"].stdout
+    assert not any("cycles_total" in series for series in metrics_of(ran["serve"]))
+
+
+def tsc_mhz(ran):
+    return float(ran["tsc"].expect().stdout.split()[-2])
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "view, keys",
+    [("cpu", {"cpu": 1}), ("process", {"comm": "workload"}), ("profile", {"symbol": "hot"})],
+)
+def test_fed_cycles_give_the_known_ratio(ran, view, keys):
+    report = report_of(ran[f"fed {view}"])
+    cycles_per_ref_cycle = tsc_mhz(ran) / 1000
+    busy = row(report, **keys)
+    assert report["sources"]["freq_mhz"] == "cycles"
+    assert busy["freq_mhz"] == approx(cycles_per_ref_cycle * tsc_mhz(ran), rel=0.02)
+    assert busy["core_busy_percent"] == approx(100 * cycles_per_ref_cycle, rel=0.02)
+    assert report["lost"]["reads"] == 0
+
+
+@on_x86
+def test_fed_aperf_gives_the_known_ratio(ran):
+    report = report_of(ran["fed aperf"])
+    assert list(report["sources"].values()) == ["aperf", "mperf", "aperf"]
+    assert row(report, cpu=1)["freq_mhz"] == approx(1000, rel=0.02)
+    assert row(report, cpu=1)["cpu_percent"] == approx(100, abs=2)
