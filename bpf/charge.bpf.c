@@ -11,61 +11,101 @@ struct charge {
   __u64 migrations;
 };
 
-// For a thread that did not fit the map. Global, so that it is verified apart.
-__noinline int stranger_is_wanted(void) {
-  return process_is_selected(0, current_pid()) &&
-         (!settings.filter_cgroups || cgroup_is_selected());
+enum destination { NOWHERE, OWN_ROW, OVERFLOW_ROW };
+
+// Where the time of a task goes that has no entry, and cannot get one. Rare paths are global
+// functions, so that each is verified once and apart.
+__noinline int place_stranger(void) {
+  const int wanted =
+      process_is_selected(0, current_pid()) && (!settings.filter_cgroups || cgroup_is_selected());
+  return wanted ? OVERFLOW_ROW : NOWHERE;
+}
+
+// Gives the current task an entry, or notes that it is the idle task, which needs none.
+__noinline int meet_task(struct cb_cpu* cpu) {
+  if (!cpu) return 0;
+  if (in_idle_task()) {
+    cpu->idle_task = bpf_get_current_task();
+  } else {
+    current_thread();
+  }
+  return 0;
+}
+
+__noinline int start_row(struct cb_task_key* given_key, int bank) {
+  if (!given_key) return 0;
+  const struct cb_task_key key = *given_key;  // older kernels take a key only from the stack
+  void* rows = bank ? (void*)&task_rows_1 : (void*)&task_rows_0;
+  if (bpf_map_update_elem(rows, &key, zeros, BPF_NOEXIST) || !key.identity) return 0;
+  const __u64 task = bpf_get_current_task();
+  const struct thread* thread = bpf_map_lookup_elem(&threads, &task);
+  struct cb_task_row* row = bpf_map_lookup_elem(rows, &key);
+  if (row && thread) row->who = thread->who;
+  return 0;
+}
+
+static __always_inline enum destination choose_key(struct cb_cpu* cpu, int occasion,
+                                                   struct charge* charge) {
+  const __u32 cpu_id = bpf_get_smp_processor_id();
+  const __u64 task = bpf_get_current_task();
+  struct thread* thread = task == cpu->idle_task ? 0 : bpf_map_lookup_elem(&threads, &task);
+  if (!thread && task != cpu->idle_task) {
+    meet_task(cpu);
+    thread = bpf_map_lookup_elem(&threads, &task);
+  }
+  charge->switches = 1 & ~mask_if_positive(occasion);
+  if (!thread) {
+    charge->key.cpu = cpu_id;
+    if (task != cpu->idle_task) return place_stranger();
+    return settings.filter_tasks || settings.filter_cgroups ? NOWHERE : OWN_ROW;
+  }
+  const __u32 generation = task_generation;
+  if (thread->generation != generation) {
+    describe(cpu, thread, occasion);
+    // Any other occasion may fall between the notice of a change and the change itself.
+    thread->generation = generation * charge->switches;
+  }
+  charge->migrations =
+      1 & mask_if_positive(thread->last_cpu) & mask_if_positive(thread->last_cpu ^ (cpu_id + 1));
+  thread->last_cpu = cpu_id + 1;
+  charge->switches &= ~(__u64)thread->exiting;  // perf does not count a task's last switches either
+  charge->key = thread->row;
+  charge->key.cpu = settings.task_rows_per_cpu ? cpu_id : 0;
+  return thread->wanted && occasion != CB_BEFORE_START ? OWN_ROW : NOWHERE;
 }
 
 // A task runs on one CPU at a time, so its row needs no atomic operations.
-static __always_inline struct cb_task_row* find_row(void* rows, struct cb_task_key* key,
-                                                    const struct thread* thread) {
+static __always_inline struct cb_task_row* find_row(void* rows, struct cb_task_key* key, int bank) {
   struct cb_task_row* row = bpf_map_lookup_elem(rows, key);
   if (row) return row;
-  bpf_map_update_elem(rows, key, zeros, BPF_NOEXIST);
-  row = bpf_map_lookup_elem(rows, key);
-  if (row && thread) row->who = thread->who;
-  return row;
+  start_row(key, bank);
+  return bpf_map_lookup_elem(rows, key);
 }
 
 // Null if the filters leave the task out.
 static __always_inline struct cb_task_row* row_for_current_task(struct cb_cpu* cpu, int occasion,
                                                                 struct charge* charge) {
-  const __u32 cpu_id = bpf_get_smp_processor_id();
-  const __u32 bank = occasion == CB_AT_EDGE ? !cpu->bank : cpu->bank;
-  struct thread* thread = 0;
-  charge->key.cpu = cpu_id;
-  charge->switches = occasion == CB_SWITCHING_OUT;
-  if (in_idle_task()) {
-    if (settings.filter_tasks || settings.filter_cgroups) return 0;
-  } else if ((thread = current_thread())) {
-    const __u32 generation = task_generation;
-    if (thread->generation != generation) {
-      describe(cpu, thread, occasion);
-      // Any other occasion may fall between the notice of a change and the change itself.
-      if (occasion == CB_SWITCHING_OUT) thread->generation = generation;
-    }
-    charge->migrations = thread->last_cpu && thread->last_cpu != cpu_id + 1;
-    thread->last_cpu = cpu_id + 1;
-    if (thread->exiting) charge->switches = 0;  // perf does not count a task's last switches either
-    if (!thread->wanted || occasion == CB_BEFORE_START) return 0;
-    charge->key = thread->row;
-    charge->key.cpu = settings.task_rows_per_cpu ? cpu_id : 0;
-  } else {
-    if (!stranger_is_wanted()) return 0;
-    goto overflow;
+  const enum destination destination = choose_key(cpu, occasion, charge);
+  if (destination == NOWHERE) return 0;
+  const __u64 bank = (cpu->bank ^ cpu->edge_is_pending) & 1;  // an edge has flipped it already
+  if (destination == OWN_ROW) {
+    struct cb_task_row* row =
+        bank ? find_row(&task_rows_1, &charge->key, 1) : find_row(&task_rows_0, &charge->key, 0);
+    if (row) return row;
   }
-  struct cb_task_row* row = bank ? find_row(&task_rows_1, &charge->key, thread)
-                                 : find_row(&task_rows_0, &charge->key, thread);
-  if (row) return row;
-overflow:
   cpu->totals.lost_keys++;
-  return bank ? &cpu->task_overflow[1] : &cpu->task_overflow[0];
+  return &cpu->task_overflow[bank];
 }
 
-// Leaves the deltas in cpu->task_deltas. Global, so that its loop is verified once.
-__noinline int read_task_counters(struct cb_cpu* cpu, __u64 span_ns) {
-  if (!cpu) return 0;
+// Unlike advance(), it never goes back, whatever a preempted hook read before it was preempted.
+static __always_inline __u64 catch_up(__u64* last, __u64 now) {
+  __u64 delta = now - *last;
+  delta &= mask_if_positive(delta);
+  *last += delta;
+  return delta;
+}
+
+static __always_inline void read_task_counters(struct cb_cpu* cpu, __u64 span_ns) {
   struct cb_task_count* delta = cpu->task_deltas;
   for_each_counter(index, settings.task_counters) {
     struct cb_task_count* last = &cpu->task_last[index];
@@ -78,22 +118,21 @@ __noinline int read_task_counters(struct cb_cpu* cpu, __u64 span_ns) {
     }
     delta++;
   }
-  return 0;
 }
 
 static __always_inline void charge_current_task(struct cb_cpu* cpu, int occasion) {
-  const __u64 now = occasion == CB_AT_EDGE ? cpu->totals.time_ns : bpf_ktime_get_ns();
+  const __u64 now = cpu->edge_is_pending ? cpu->totals.time_ns : bpf_ktime_get_ns();
+  const int is_baseline = !cpu->task_mark.time_ns;  // its deltas belong to nobody
+  const __u64 span_ns = catch_up(&cpu->task_mark.time_ns, now);
+  const __u64 busy_ns = catch_up(&cpu->task_mark.busy_ns, busy_clock(cpu, now));
+  const __u64 nmi_count = catch_up(&cpu->task_nmi_count, cpu->totals.nmi_count);
+  const __u64 nmi_ns = catch_up(&cpu->task_nmi_ns, cpu->totals.nmi_ns);
+  read_task_counters(cpu, span_ns);
+  if (is_baseline) return;
   struct charge charge = {};
-  // Without a mark this is the baseline, and the deltas belong to nobody.
-  struct cb_task_row* row =
-      cpu->task_mark.time_ns ? row_for_current_task(cpu, occasion, &charge) : 0;
+  struct cb_task_row* row = row_for_current_task(cpu, occasion, &charge);
   cpu->totals.switches += charge.switches;
   cpu->totals.migrations += charge.migrations;
-  const __u64 span_ns = advance(&cpu->task_mark.time_ns, now);
-  const __u64 busy_ns = advance(&cpu->task_mark.busy_ns, busy_clock(cpu, now));
-  const __u64 nmi_count = advance(&cpu->task_nmi_count, cpu->totals.nmi_count);
-  const __u64 nmi_ns = advance(&cpu->task_nmi_ns, cpu->totals.nmi_ns);
-  read_task_counters(cpu, span_ns);
   if (!row) return;
   row->last_ns = now;
   row->span_ns += span_ns;
@@ -103,7 +142,7 @@ static __always_inline void charge_current_task(struct cb_cpu* cpu, int occasion
   row->switches += charge.switches;
   row->migrations += charge.migrations;
   row->probe_cycles += probed_cycles(busy_ns, cpu->probe_rate);
-  row->probe_ns += cpu->probe_rate ? busy_ns : 0;
+  row->probe_ns += busy_ns & mask_if_positive(cpu->probe_rate);
 #pragma nounroll
   for (__u32 i = 0; i < CB_MAX_COUNTERS && i < settings.task_counter_count; i++) {
     row->counters[i].value += cpu->task_deltas[i].value;
@@ -117,14 +156,18 @@ int on_switch(void* args) {
   struct cb_cpu* cpu = this_cpu_even_if_unselected();
   if (!cpu) return 0;
   const int occasion = cpu->occasion;
-  if (occasion == CB_SWITCHING_OUT && !cpu->selected) return 0;
-  cpu->occasion = CB_SWITCHING_OUT;
-  if (occasion == CB_SWITCHING_OUT && !begin_update(cpu)) {
-    cpu->totals.lost_reads++;
-    return 0;
+  if (occasion == CB_SWITCHING_OUT) {
+    if (!cpu->selected) return 0;
+    // From Linux 7.0 a hook can be preempted. A switch cannot wait for it, so it takes over.
+    cpu->totals.lost_reads += cpu->updating;
+    cpu->updating = 1;
   }
+  cpu->occasion = CB_SWITCHING_OUT;
   charge_current_task(cpu, occasion);
-  if (occasion == CB_AT_EDGE) cpu->edge = cpu->totals;
+  if (cpu->edge_is_pending) {
+    cpu->edge = cpu->totals;
+    cpu->edge_is_pending = 0;
+  }
   end_update(cpu);
   return CB_EDGE_DONE;
 }

@@ -1,7 +1,7 @@
 // Ends a window on one CPU. The loader runs it there, so all of a CPU's figures share one instant.
 #include "idle.h"
 
-static __always_inline void sum_counters(struct cb_cpu* cpu, int rebase) {
+static __always_inline void sum_counters(struct cb_cpu* cpu) {
   __u64 failed = 0;
   for_each_counter(index, settings.open_counters) {
     struct cb_count count = {};
@@ -11,7 +11,6 @@ static __always_inline void sum_counters(struct cb_cpu* cpu, int rebase) {
     }
     struct cb_count* last = &cpu->counters_last[index];
     struct cb_count* sum = &cpu->counters[index];
-    if (rebase) *last = count;
     sum->value += advance(&last->value, count.value);
     sum->enabled_ns += advance(&last->enabled_ns, count.enabled_ns);
     sum->running_ns += advance(&last->running_ns, count.running_ns);
@@ -27,6 +26,7 @@ int edge(__u64* args) {
   const int rebase = args[1] != 0;
   if (rebase) {
     cpu->idle_cycles = 0;
+    cpu->interrupt_depth = 0;
     cpu->task_mark.time_ns = 0;
     cpu->sample_mark.time_ns = 0;
     cpu->selected = 1;
@@ -35,14 +35,18 @@ int edge(__u64* args) {
   // A CPU that polls goes on after this interrupt without a word. One that sleeps wakes up.
   if (rebase) cpu->polling = settings.idle_polls && in_idle_task();
   if (rebase || !cpu->polling) set_idle(cpu, cpu->polling, now);
-  sum_counters(cpu, rebase);
+  sum_counters(cpu);
   cpu->totals.time_ns = now;
   cpu->totals.busy_ns = busy_clock(cpu, now);
   count_probed_cycles(cpu, cpu->totals.busy_ns);
   cpu->bank = args[0];
   compiler_barrier();
   cpu->edge = cpu->totals;
-  if (settings.charge_tasks) charge_and_end_update(args, cpu, CB_AT_EDGE);
+  if (settings.charge_tasks) {
+    cpu->edge_is_pending = 1;
+    charge_and_end_update(args, cpu, CB_STILL_RUNNING);
+    return CB_EDGE_RETRY;
+  }
   end_update(cpu);
   return CB_EDGE_DONE;
 }

@@ -14,7 +14,6 @@ static __always_inline void set_idle(struct cb_cpu* cpu, int idle, __u64 now) {
 // Brings the probe's cycle count up to date, as if it were a hardware counter.
 static __always_inline void count_probed_cycles(struct cb_cpu* cpu, __u64 busy) {
   const __u64 busy_ns = advance(&cpu->probe_counted_busy_ns, busy);
-  if (!cpu->probe_rate) return;
   cpu->totals.probe_cycles += probed_cycles(busy_ns, cpu->probe_rate);
-  cpu->totals.probe_ns += busy_ns;
+  cpu->totals.probe_ns += busy_ns & mask_if_positive(cpu->probe_rate);
 }

@@ -6,9 +6,12 @@ CB_MAP(nmi_banks, ARRAY, 4, sizeof(struct cb_nmi_bank), BPF_F_MMAPABLE);  // at 
 // Global, so that the code after the loop is verified once, not once for each outcome.
 __noinline int handler_index(struct cb_cpu* cpu, __u64 address) {
   if (!cpu) return 0;
+#pragma nounroll
   for (int index = 0; index < CB_NMI_HANDLERS - 1; index++) {
-    if (!cpu->nmi_handlers[index]) cpu->nmi_handlers[index] = address;
     if (cpu->nmi_handlers[index] == address) return index;
+    if (cpu->nmi_handlers[index]) continue;
+    cpu->nmi_handlers[index] = address;
+    return index;
   }
   return CB_NMI_HANDLERS - 1;
 }
@@ -19,7 +22,7 @@ static __always_inline __u64 bucket_of(__u64 ns) {
 #pragma unroll
   for (int step = 16; step; step /= 2) {
     const __u64 rest = ns >> shift >> step >> CB_NMI_STEP_BITS;
-    shift += (-rest >> 63) * step;  // without a branch, which would double the verifier's work
+    shift += step & mask_if_positive(rest);
   }
   return (shift << CB_NMI_STEP_BITS) + (ns >> shift);
 }

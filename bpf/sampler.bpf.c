@@ -25,11 +25,13 @@ static __always_inline void measure_interval(struct cb_cpu* cpu, struct cb_sampl
   row->busy_ns = advance(&cpu->sample_mark.busy_ns, busy_clock(cpu, now));
   const __u64 longest_ns = row->busy_ns + cpu->sample_period_ns;
   row->interval_ns = row->span_ns < longest_ns ? row->span_ns : longest_ns;
-  // A timer hits code in proportion to its time, so each hit stands for a whole period, however
-  // little of that one was busy. A cycle counter fires only after a period's worth of work.
-  row->weight_ns = cpu->samples_by_timer ? row->interval_ns : row->busy_ns;
+  // Code is hit in proportion to its time, so a hit stands for a whole period, even if the CPU
+  // idled for some of this one. A late hit stands for all the work since the last.
+  const __u64 period_ns =
+      row->span_ns < cpu->sample_period_ns ? row->span_ns : cpu->sample_period_ns;
+  row->weight_ns = row->busy_ns > period_ns ? row->busy_ns : period_ns;
   row->probe_cycles = probed_cycles(row->busy_ns, cpu->probe_rate);
-  row->probe_ns = cpu->probe_rate ? row->busy_ns : 0;
+  row->probe_ns = row->busy_ns & mask_if_positive(cpu->probe_rate);
 #pragma unroll
   for (int role = 0; role < CB_ROLES; role++) {
     __u64 value = 0;

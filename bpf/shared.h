@@ -12,7 +12,7 @@ enum {
   CB_ROLES = 5,  // counters 0 to 4: cycles, ref-cycles, tsc, aperf and mperf
   CB_CYCLES = 0,
   CB_COMM_SIZE = 16,
-  CB_NMI_HANDLERS = 12,  // per CPU; the last is shared by any more
+  CB_NMI_HANDLERS = 10,  // per CPU; the last is shared by any more
   CB_NMI_STEP_BITS = 3,  // 8 histogram buckets for each power of two
   CB_NMI_BUCKETS = 240,
   CB_SLOWEST_NMIS = 5,
@@ -32,13 +32,7 @@ enum {
 enum cb_long_program { CB_PROBE_PROGRAM, CB_CHARGE_PROGRAM, CB_LONG_PROGRAMS };
 
 // Why the current task is being charged.
-enum cb_occasion {
-  CB_SWITCHING_OUT,
-  CB_STILL_RUNNING,
-  CB_MOVED_CGROUP,
-  CB_BEFORE_START,
-  CB_AT_EDGE
-};
+enum cb_occasion { CB_SWITCHING_OUT, CB_STILL_RUNNING, CB_MOVED_CGROUP, CB_BEFORE_START };
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
@@ -48,6 +42,7 @@ struct cb_settings {
   __u64 cgroup_filter[CB_HIERARCHIES];
   __u8 use_hierarchy[CB_HIERARCHIES];
   __u8 task_counter_count;
+  __u8 clock_step_ns;
   __u8 idle_polls;
   __u8 has_counter_times;  // bpf_perf_event_read_value is allowed
   __u8 has_kernel_types;
@@ -181,10 +176,13 @@ struct cb_cpu {
   __u32 in_softirq;
   __u32 last_identity;
   __u32 occasion;
+  __u32 edge_is_pending;  // the charging program finishes it
+  __u64 idle_task;
 
   struct cb_mark probe_mark;
   __u64 probe_counted_busy_ns;
   __u32 probe_rate;  // cycles per ns, times 65536; 0 when unknown
+  __u32 probe_time;
   __u32 probe_trust;
 
   struct cb_totals totals;

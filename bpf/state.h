@@ -41,11 +41,20 @@ static __always_inline struct cb_cpu* this_cpu(void) {
 
 static __always_inline int in_idle_task(void) { return (__u32)bpf_get_current_pid_tgid() == 0; }
 
+// All ones if `value` is positive, else 0. Branches are what makes verifying slow.
+static __always_inline __u64 mask_if_positive(__s64 value) {
+  __s64 mask = -value;
+  make_opaque(mask);
+  mask >>= 63;
+  make_opaque(mask);
+  return mask;
+}
+
 // Right across a wrap, and 0 for a counter that went backwards.
 static __always_inline __u64 advance(__u64* last, __u64 now) {
   const __s64 delta = (__s64)(now - *last);
   *last = now;
-  return delta > 0 ? delta : 0;
+  return delta & mask_if_positive(delta);
 }
 
 // Hooks that change the same state can interrupt each other on one CPU. The later one backs off.

@@ -96,10 +96,9 @@ SEC("raw_tp/sched_process_exit")
 int on_task_exit(void* args) {
   struct cb_cpu* cpu = this_cpu_even_if_unselected();
   struct thread* thread = current_thread();
-  if (!cpu || !thread || !begin_update(cpu)) return 0;
+  if (!cpu || !thread) return 0;
   describe(cpu, thread, CB_STILL_RUNNING);
   thread->exiting = 1;
-  end_update(cpu);
   return 0;
 }
 

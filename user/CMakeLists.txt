@@ -24,4 +24,8 @@ add_executable(corebusy main.cpp)
 target_link_libraries(corebusy PRIVATE corebusy_cli)
 if(NOT COREBUSY_SANITIZE)
   target_link_options(corebusy PRIVATE -static -Wl,--gc-sections)
+  # libevent's HTTP client, which we never use, refers to look-ups that need shared libraries.
+  foreach(look_up getaddrinfo freeaddrinfo getprotobynumber getservbyname)
+    target_link_options(corebusy PRIVATE -Wl,--defsym=${look_up}=abort)
+  endforeach()
 endif()

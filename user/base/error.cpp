@@ -11,6 +11,9 @@ Error system_error(std::string_view action, int code) {
                code == EPIPE ? Error::Kind::ClosedPipe : Error::Kind::Failure);
 }
 
-std::string error_text(int code) { return std::generic_category().message(code); }
+std::string error_text(int code) {
+  constexpr int kernel_not_supported = 524;  // not meant to leave the kernel, but BPF returns it
+  return std::generic_category().message(code == kernel_not_supported ? ENOTSUP : code);
+}
 
 }  // namespace corebusy

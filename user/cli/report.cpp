@@ -128,6 +128,7 @@ int run_report(const Options& given) {
   } else {
     Replay second(options.compare, options);
     Report comparison = compare(first.whole_run(), second.whole_run());
+    comparison.compared_files = {options.input, options.compare};
     reporter.print_to(Output(options.output, STDOUT_FILENO));
     reporter.deliver(std::move(comparison));
   }

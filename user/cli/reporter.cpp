@@ -12,9 +12,9 @@ namespace corebusy {
 
 Reporter::Reporter(const Options& options, const Run& run)
     : options_(options), run_(run), period_(run, options.view) {
-  if (options.compare.empty() && (!options.thresholds.empty() || !options.view.columns.empty() ||
-                                  !options.view.sort.empty())) {
-    const Report nothing = period_.report();
+  if (options.compare.empty() && (!options.thresholds.empty() || !options.view.sort.empty())) {
+    Report nothing = period_.report();
+    sort_rows(nothing);
     for (const Threshold& threshold : options.thresholds) judge(threshold, nothing);
   }
   if (options.summary && options.view.periodic) whole_run_.emplace(run, options.view);
@@ -80,7 +80,7 @@ void Reporter::print(const Report& report) {
   const bool is_first = std::exchange(is_first_, false);
   if (output_) output_->write(render(report, notes, is_first));
   // A table has these in it, and JSON has fields for them.
-  if (format == Format::Table && report.kind != SampleRows) return;
+  if (format == Format::Table && report.kind != SampleRows && !report.is_comparison) return;
   if (format == Format::Json)
     std::erase_if(notes, [](const Note& note) {
       return note.subject != "kernel symbols" && !note.subject.ends_with(" Hz");

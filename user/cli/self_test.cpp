@@ -48,7 +48,13 @@ KnownLoad run_known_load() {
   }
   const double cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
   std::ranges::sort(readings);
-  return {readings[readings.size() / 2], cpu_ns};
+  // The mean over time, as the sources give it, without the chains that were interrupted.
+  std::erase_if(readings, [slowest = readings[readings.size() / 2] / 2](double mhz) {
+    return mhz < slowest;
+  });
+  double microseconds_per_cycle = 0;
+  for (const double mhz : readings) microseconds_per_cycle += 1 / mhz;
+  return {readings.size() / microseconds_per_cycle, cpu_ns};
 }
 
 Usage usage_from_only(Activity activity, std::initializer_list<Role> roles,
@@ -114,6 +120,13 @@ void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
   for (const auto& [source, role] :
        {std::pair(FromRefCycles, RefCycles), std::pair(FromMperf, Mperf)}) {
     const Usage usage = usage_from_only(whole, {role, Tsc}, reference);
+    if (usage.cpu_sources == source && usage.cpu_percent() > accounted + 3 &&
+        idle_polls(Host(), {cpu})) {
+      findings.push_back({fmt::format("CPU {} cpu_percent", cpu), Finding::Status::Unavailable,
+                          source_names(source),
+                          "idle CPUs poll here, which this source counts as busy"});
+      continue;
+    }
     verdicts.compare("cpu_percent", source,
                      usage.cpu_sources == source ? usage.cpu_percent() : Figure(), accounted, 3,
                      "idle accounting");

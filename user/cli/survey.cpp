@@ -27,13 +27,22 @@ std::string remedy_for_role(size_t role) {
                 : "use bare metal, or a VM with a virtual PMU";
 }
 
+std::string remedy_for_sensor(const Sensor& sensor) {
+  if (is_virtual_machine(Host())) return "use bare metal";
+  if (sensor.kind == Sensor::Kind::Joules) return "it needs an x86 CPU and the rapl driver";
+  if (sensor.kind == Sensor::Kind::Residency)
+    return "it needs an Intel CPU and the intel_cstate driver";
+  return sensor.kind == Sensor::Kind::Count ? "it needs an Intel CPU"
+                                            : "it needs an x86 CPU and that driver";
+}
+
 void add_figures(std::vector<Finding>& findings, const Report& report) {
   const Usage& usage = report.total.usage;
   const auto add = [&](const char* field, unsigned sources) {
     const bool is_probed = (sources & FromProbe) != 0;
     std::string detail = is_probed ? "an estimate, from timing a chain of additions" : "";
     if (sources == FromSched) detail = "accounted at idle entry and exit";
-    if (sources == 0) detail = reason_for(report, usage.freq_mhz() ? field : "probe");
+    if (sources == 0) detail = reason_for(report, usage.freq_mhz() ? field : "freq_mhz");
     findings.push_back(
         {field, sources != 0 ? Status::Available : Status::Unavailable, source_names(sources),
          detail, is_probed || !usage.freq_mhz() ? "the cycles counter would make it exact" : ""});
@@ -64,9 +73,7 @@ void add_counters(std::vector<Finding>& findings, const Report& report) {
     const std::string source = known.kind == Sensor::Kind::Temperature ? "hwmon"
                                : known.source.empty()                  ? "/proc/interrupts"
                                                                        : std::string(known.source);
-    add(sensor, source,
-        is_virtual_machine(Host()) ? "use bare metal"
-                                   : "load its driver: rapl, intel_cstate, coretemp or k10temp");
+    add(sensor, source, remedy_for_sensor(known));
   }
 }
 

@@ -32,9 +32,10 @@ void forget_probe(Window& window) {
   forget(window.tasks);
   forget(window.code);
   forget(window.samples);
-  window.unavailable.push_back({"probe",
-                                "its readings are not credible here: the CPU is emulated, the "
-                                "clock source is coarse, or the BPF JIT is off"});
+  window.unavailable.push_back(
+      {"probe",
+       "the clock probe's readings are not credible here: the CPU is emulated, the "
+       "clock source is coarse, or the BPF JIT is off"});
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ class Collector::Parts {
     run.nmis_observed = probes.observes_nmis();
     if (!run.nmis_observed)
       run.unavailable.push_back(
-          {"nmi", "NMIs cannot be observed here: the kernel has no nmi_handler tracepoint"});
+          {"nmi", "NMIs cannot be observed on a kernel without the nmi_handler tracepoint"});
     if (plan.self_cost) probes.count_runs();
     if (plan.nmi_handlers) nmis.emplace(probes, plan.profiling_cost, run);
     if (probes.config().ring_bytes > 0) {

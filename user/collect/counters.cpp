@@ -91,7 +91,10 @@ void Counters::open_from(size_t first, int cpu) {
   }
 }
 
-void Counters::reopen(int cpu) { open_from(0, cpu); }
+void Counters::reopen(const Host& host, int cpu) {
+  pmus_ = core_pmus(host);  // they list only the CPUs that are online
+  open_from(0, cpu);
+}
 
 bool Counters::divides_cycles_by_time(int cpu) const {
   const auto& events = on(cpu);
@@ -127,7 +130,7 @@ void Counters::explain(const Host& host, const Plan& plan) {
       } else if (counter.event.uses_hardware_counter && pmus_.empty()) {
         reason = no_pmu;
       } else {
-        reason = lacks_event ? "this machine does not count it" : error_text(counter.error);
+        reason = lacks_event ? "not counted by this machine" : error_text(counter.error);
       }
     } else if (!counter.opened && reason.empty()) {
       reason = "it counts only on CPU " + cpu_list_text(counter.event.cpus);

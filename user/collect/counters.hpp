@@ -33,7 +33,7 @@ class Counters {
   Counters(const Host& host, const Plan& plan, const std::vector<int>& online);
 
   // An event stays frozen for good once its CPU has been offline.
-  void reopen(int cpu);
+  void reopen(const Host& host, int cpu);
   [[nodiscard]] const std::vector<PerfEvent>& on(int cpu) const { return open_.at(cpu); }
   [[nodiscard]] bool divides_cycles_by_time(int cpu) const;
 

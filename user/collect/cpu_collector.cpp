@@ -112,6 +112,8 @@ CpuWindow CpuCollector::window_of(int id, Cpu& cpu, Losses& lost) {
   for (int role = 0; role < CB_ROLES; role++) {
     starve_if_failed(role, window.activity.roles[role]);
     if ((slot.failed_counters >> role & 1) == 0 || !counters_.on(id)[role]) continue;
+    // Many Intel cores have one counter for it. A retry that fails stops later pinned events too.
+    if (role == RefCycles && counters_.on(id)[Aperf] && counters_.on(id)[Mperf]) continue;
     counters_.on(id)[role].enable();
     lost.reads++;
   }
@@ -151,8 +153,8 @@ unsigned CpuCollector::collect(Window& window) {
     cpu.online = false;
     probes_.cpu(id).selected = 0;
     if (cpu.reached) {
+      counters_.reopen(host_, id);
       cpu.place = place_of(host_, counters_.pmus(), id);
-      counters_.reopen(id);
       start(id, cpu);
     }
     window.cpus.push_back({.place = cpu.place, .partial = true});

@@ -42,6 +42,7 @@ void SampleEvents::open(int cpu, double cycles_per_ns) {
       attributes_for(parse_event(host_, by_timer ? "cpu-clock" : "cycles"), counters_.pmus(), cpu);
   attributes.sample_period = next_period(cpu, sampler);
   attributes.disabled = 1;
+  attributes.pinned = !by_timer;
   sampler.event = PerfEvent(attributes, cpu);
   if (sampler.event.error() == ENODEV) return;  // it has just gone offline
   if (!sampler.event && !by_timer) return open(cpu, 0);
@@ -76,7 +77,11 @@ void SampleEvents::retune(const Window& window) {
       const Figure mhz = usage_of(cpu.activity, reference_of(cpu), {}).freq_mhz();
       if (mhz) sampler.cycles_per_ns = *mhz / 1000;
     }
-    if (is_due) sampler.event.set_period(next_period(id, sampler));
+    // Cycles advance only with work, so on a quiet CPU even that would be too often.
+    const uint64_t samples_since = probes_.cpu(id).edge.samples - sampler.samples_at_retune;
+    if (!is_due || (sampler.cycles_per_ns > 0 && samples_since < 20)) continue;
+    sampler.samples_at_retune += samples_since;
+    sampler.event.set_period(next_period(id, sampler));
   }
 }
 

@@ -24,6 +24,7 @@ class SampleEvents {
     PerfEvent event;
     double cycles_per_ns = 0;  // 0 for the timer
     uint64_t samples = 0;
+    uint64_t samples_at_retune = 0;
     uint64_t unsampled_busy_ns = 0;
   };
 

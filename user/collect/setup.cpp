@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "host/processes.hpp"
 #include "host/restrictions.hpp"
@@ -27,6 +28,22 @@ std::string why_no_kernel_types(const Host& host, const Plan& plan) {
   return "this kernel has no BTF; give a file with --btf";
 }
 
+// AMD's TSC moves every 10 ns, some arm64 timers every 40 and Hyper-V's clock every 100. A step
+// shows only if it is longer than a read.
+uint8_t clock_step_ns() {
+  constexpr uint64_t finest = 11;
+  constexpr uint64_t coarsest = 101;
+  uint64_t step = coarsest;
+  bool stood_still = false;
+  for (int i = 0; i < 64; i++) {
+    const uint64_t before = clock_ns();
+    const uint64_t difference = clock_ns() - before;
+    stood_still |= difference == 0;
+    if (difference > 0) step = std::min(step, difference + 1);
+  }
+  return stood_still ? std::max(step, finest) : finest;
+}
+
 }  // namespace
 
 Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
@@ -43,6 +60,7 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   settings.charge_tasks = run.has_tasks = plan.tasks;
   settings.want_stacks = run.has_stacks = plan.stacks;
   settings.want_samples = run.has_each_sample = plan.each_sample;
+  settings.clock_step_ns = clock_step_ns();
   settings.idle_polls = idle_polls(host, online);
   settings.task_rows_per_cpu = plan.tasks_per_cpu;
   settings.filter_tasks = plan.filters_tasks();

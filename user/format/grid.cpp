@@ -18,6 +18,7 @@ void Grid::add(std::vector<std::string> cells) {
 
 std::string Grid::line(size_t row) const {
   std::string text;
+  text.reserve(128);
   for (size_t i = 0; i < widths_.size(); i++) {
     if (widths_[i] == 0) continue;
     const std::string& cell = rows_[row][i];
@@ -35,26 +36,30 @@ std::string Grid::text() const {
   return text;
 }
 
-Grid grid_of(std::vector<Column> columns, const Row* total, std::span<const Row> rows) {
-  const auto is_long_name = [](const Column& column) {
-    return column.field == "cgroup" || column.field == "symbol" || column.field == "dso";
-  };
-  if (std::ranges::any_of(columns, is_long_name) ||
-      std::ranges::find(columns, Style::Share, &Column::style) != columns.end()) {
-    std::ranges::stable_partition(columns, [](const Column& column) { return !column.is_key; });
-  }
+Grid grid_of(std::span<const Column> columns, const Row* total, std::span<const Row> rows) {
+  const bool names_go_last = std::ranges::any_of(columns, [](const Column& column) {
+    return column.style == Style::Share ||
+           (column.style == Style::Text &&
+            (column.field == "cgroup" || column.field == "symbol" || column.field == "dso"));
+  });
+  std::vector<const Column*> ordered;
+  ordered.reserve(columns.size());
+  for (const Column& column : columns) ordered.push_back(&column);
+  if (names_go_last)
+    std::ranges::stable_partition(ordered, [](const Column* column) { return !column->is_key; });
   std::string alignment;
   std::vector<std::string> headings;
-  for (const Column& column : columns) {
-    alignment += column.style == Style::Text ? 'l' : 'r';
-    headings.push_back(printable(column.heading));
+  headings.reserve(columns.size());
+  for (const Column* column : ordered) {
+    alignment += column->style == Style::Text ? 'l' : 'r';
+    headings.push_back(printable(column->heading));
   }
   Grid grid(std::move(alignment));
   grid.add(std::move(headings));
   const auto add = [&](const Row& row) {
     std::vector<std::string> cells;
     cells.reserve(columns.size());
-    for (const Column& column : columns) cells.push_back(cell_for_people(column, row));
+    for (const Column* column : ordered) cells.push_back(cell_for_people(*column, row));
     grid.add(std::move(cells));
   };
   if (total != nullptr) add(*total);
@@ -64,6 +69,7 @@ Grid grid_of(std::vector<Column> columns, const Row* total, std::span<const Row>
 
 std::string wrapped(std::string_view text) {
   constexpr size_t width = 80;
+  if (text.size() <= width) return std::string(text) + '\n';
   std::string lines;
   size_t used = 0;
   for (const std::string_view word : split(text, " ")) {

@@ -27,7 +27,7 @@ class Grid {
 };
 
 // The headings, the total if given, then the rows. Names, which vary in length, go last.
-Grid grid_of(std::vector<Column> columns, const Row* total, std::span<const Row> rows);
+Grid grid_of(std::span<const Column> columns, const Row* total, std::span<const Row> rows);
 
 // Breaks printable text into lines of at most 80 cells.
 std::string wrapped(std::string_view text);

@@ -14,8 +14,8 @@ bool matters(const Report& report, const Note& note) {
   if (std::ranges::find(report.run.events, note.subject) != report.run.events.end()) return false;
   const size_t role = std::ranges::find(role_names, note.subject) - role_names.begin();
   if (role < role_names.size()) return (report.all_cpus.usage.stalled_roles >> role & 1) != 0;
-  if (note.subject == "probe")
-    return report.options.view != View::Nmi && !report.all_cpus.usage.freq_mhz();
+  if (note.subject == "probe") return false;  // it is the reason given for Freq, if it matters
+
   if (note.subject == "kernel symbols") return report.kind == CodeRows || report.kind == SampleRows;
   return note.subject != "nmi" || report.options.view != View::Nmi ||
          report.options.format != Format::Table;

@@ -57,13 +57,16 @@ std::string own_cost(const Period& period) {
 }
 
 std::string comparison(const Report& report) {
-  const auto side = [](char letter, const Row& total) {
+  const auto side = [](char letter, const std::string& file, const Row& total) {
     const Machine& machine = total.context.run->machine;
-    return wrapped(printable(fmt::format("{}: {}, {}, Linux {}, {} CPUs for {}", letter,
-                                         machine.hostname, machine.cpu_model, machine.kernel,
-                                         total.cpus, duration_text(total.context.duration_ns))));
+    const std::string& subject = total.context.run->subject;
+    return wrapped(printable(fmt::format("{}: {}: {}{} CPUs for {}, on {}, {}, Linux {}", letter,
+                                         file, subject.empty() ? "" : subject + ", ", total.cpus,
+                                         duration_text(total.context.duration_ns), machine.hostname,
+                                         machine.cpu_model, machine.kernel)));
   };
-  return side('A', report.total) + side('B', *report.total.twin) + '\n' +
+  return side('A', report.compared_files[0], report.total) +
+         side('B', report.compared_files[1], *report.total.twin) + '\n' +
          grid_of(report.columns, &report.total, report.rows).text();
 }
 
@@ -85,7 +88,12 @@ std::string render_table(const Report& report, std::span<const Note> notes, bool
   if (report.kind == SampleRows) return sample_lines(report, is_first);
   const std::string sources = sources_sentence(report);
   std::string text = is_first ? "" : "\n";
-  text += wrapped(title(report) + (sources.empty() ? "" : "; " + sources));
+  const std::string heading = title(report);
+  if (sources.empty() || heading.size() + sources.size() > 78) {
+    text += wrapped(heading) + (sources.empty() ? "" : wrapped(sources));
+  } else {
+    text += fmt::format("{}; {}\n", heading, sources);
+  }
   if (report.options.view == View::Stat) {
     text +=
         '\n' + grid_of(report.columns, &report.total, report.rows).text() + event_section(report);

@@ -58,7 +58,7 @@ std::string slowest(const Report& report) {
 }
 
 // The profiling cost gets a table of its own, as one would be too wide.
-std::string per_cpu(const Report& report, const std::vector<Column>& columns, const Row& total,
+std::string per_cpu(const Report& report, std::span<const Column> columns, const Row& total,
                     std::span<const Row> rows) {
   const auto cost = report.options.columns.empty() || report.kind == HandlerRows
                         ? std::ranges::find(columns, "sampling_count", &Column::field)

@@ -43,9 +43,14 @@ std::string callers(const Report& report, const Row& row) {
   for (NamedStack& stack : stacks) {
     if (percent(*stack.usage) < least_percent) break;
     std::ranges::reverse(stack.frames);
-    text += printable(fmt::format("{:>14.2f}%  {}", percent(*stack.usage),
-                                  fmt::join(stack.frames, " < "))) +
-            '\n';
+    constexpr size_t most_frames = 6;
+    if (stack.frames.size() > most_frames) {
+      stack.frames.resize(most_frames);
+      stack.frames.emplace_back("...");
+    }
+    const std::string chain =
+        replaced(fmt::format("{}", fmt::join(stack.frames, " < ")), "_[k]", "");
+    text += fmt::format("{:>14.2f}%  {}\n", percent(*stack.usage), printable(chain));
   }
   return text;
 }

@@ -24,7 +24,9 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host) {
       const std::string uevent = host.text(directory + "/device/uevent");
       const std::string address =
           uevent.substr(std::min(uevent.find("PCI_SLOT_NAME"), uevent.size()));
-      amd_by_address[address + device] = directory + "/temp1_input";
+      // The first input has an offset on some models, and the second is then the real one.
+      const bool has_offset = host.text(directory + "/temp2_label") == "Tdie";
+      amd_by_address[address + device] = directory + (has_offset ? "/temp2_input" : "/temp1_input");
     }
     if (driver != "coretemp") continue;
     int socket = 0;

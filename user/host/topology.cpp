@@ -68,6 +68,11 @@ Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
               .socket = number("topology/physical_package_id", -1),
               .type = "cpu",
               .max_mhz = number("cpufreq/cpuinfo_max_freq", 0) / 1000.0};
+#ifdef __aarch64__
+  // A device tree numbers the cores anew in each cluster.
+  const std::vector<int> siblings = host.cpu_list(directory + "/topology/thread_siblings_list");
+  if (!siblings.empty()) place.core = siblings.front();
+#endif
   place.nominal_mhz = number("acpi_cppc/nominal_freq", 0);
   if (place.nominal_mhz <= 0) place.nominal_mhz = number("cpufreq/base_frequency", 0) / 1000.0;
   for (const std::string_view entry : host.list(directory)) {

@@ -108,6 +108,12 @@ struct Losses {
   uint64_t keys = 0;     // charges that went to the overflow row
   uint64_t reads = 0;    // counter reads and hook runs that failed
   uint64_t mappings = 0;
+
+  Losses& operator+=(const Losses& more) {
+    for (const auto count : {&Losses::samples, &Losses::keys, &Losses::reads, &Losses::mappings})
+      this->*count += more.*count;
+    return *this;
+  }
 };
 
 struct ProgramCost {

@@ -15,7 +15,7 @@ bool is_compared_in_tables(const Column& column, RowKind kind) {
 }
 
 // The first recording's figure, the second's, and the second less the first.
-std::array<Column, 3> side_by_side(const Column& first, const std::vector<Column>& second_columns) {
+std::array<Column, 3> side_by_side(const Column& first, std::span<const Column> second_columns) {
   const auto found = std::ranges::find(second_columns, first.field, &Column::field);
   const Column second =
       found != second_columns.end() ? *found : Column{.value = [](const Row&) { return Cell(); }};
@@ -45,6 +45,7 @@ std::array<Column, 3> side_by_side(const Column& first, const std::vector<Column
 
 Report compare(Report first, Report second) {
   first.is_comparison = true;
+  first.period.lost += second.period.lost;
   std::unordered_map<RowKey, Row*, RowKeyHash> unmatched;
   for (Row& row : second.rows) unmatched[row.key] = &row;
   for (Row& row : first.rows) {
@@ -59,7 +60,8 @@ Report compare(Report first, Report second) {
   first.total.twin = std::make_shared<Row>(std::move(second.total));
 
   const bool narrows = first.options.format == Format::Table && first.options.columns.empty();
-  std::vector<Column> shown;
+  Layout layout = *first.layout;
+  std::vector<Column>& shown = layout.columns = {};
   for (const Column& column : first.columns) {
     if (column.is_key) {
       shown.push_back(column);
@@ -68,13 +70,13 @@ Report compare(Report first, Report second) {
       std::ranges::move(side_by_side(column, second.all_columns), std::back_inserter(shown));
     }
   }
-  first.columns = std::move(shown);
   // Plain fields stay, for sorting and thresholds. They stand for the first recording.
-  for (const Column& column : std::vector(first.all_columns)) {
+  for (const Column& column : first.all_columns) {
     if (!column.is_key)
       std::ranges::move(side_by_side(column, second.all_columns),
-                        std::back_inserter(first.all_columns));
+                        std::back_inserter(layout.all_columns));
   }
+  first.use(std::make_shared<const Layout>(std::move(layout)));
   if (first.options.sort.empty() && first.kind == CodeRows) {
     std::ranges::sort(first.rows, [](const Row& a, const Row& b) {
       const auto weight = [](const Row& row) {

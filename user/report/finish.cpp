@@ -45,9 +45,10 @@ void explain_unknowns(Report& report) {
       explain(report.event_names[i], not_counting);
   }
   if (!total.freq_mhz()) {
-    explain("freq_mhz", machine.freq_mhz() || total.busy_ns <= 0
-                            ? "nothing ran while the clock was known"
-                            : "no source of it works here");
+    const auto probe = std::ranges::find(notes, "probe", &Note::subject);
+    explain("freq_mhz", probe != notes.end() && !machine.freq_mhz()
+                            ? probe->reason
+                            : "nothing ran while the clock was known");
   } else if (!total.core_busy_percent()) {
     explain("core_busy_percent", "the nominal frequency of these CPUs is unknown");
   }

@@ -40,9 +40,7 @@ void Period::add(const Window& window) {
   elapsed_ns = window.elapsed_ns;
   duration_ns += window.duration_ns;
   self_cpu_ns += window.self_cpu_ns;
-  for (const auto count : {&Losses::samples, &Losses::keys, &Losses::reads, &Losses::mappings}) {
-    lost.*count += window.lost.*count;
-  }
+  lost += window.lost;
   slow_nmis.insert(slow_nmis.end(), window.slow_nmis.begin(), window.slow_nmis.end());
   std::ranges::stable_sort(slow_nmis, std::greater{}, &SlowNmi::duration_ns);
   slow_nmis.resize(std::min<size_t>(slow_nmis.size(), CB_SLOWEST_NMIS));
@@ -71,28 +69,41 @@ std::vector<Column> Report::nmi_cpu_columns() const {
                            .format = options.format,
                            .by = {Key::Cpu},
                            .profiling_cost = options.profiling_cost};
-  return empty_report(run, by_cpu).columns;
+  return lay_out_view(run, by_cpu)->columns;
 }
 
-Report empty_report(const Run& run, const ViewOptions& options) {
-  Report report{.run = run, .options = options, .kind = options.row_kind(run)};
-  report.period.unavailable = run.unavailable;
-  report.all_columns = key_columns(options);
-  std::ranges::move(figure_columns(run, options, report.kind),
-                    std::back_inserter(report.all_columns));
-  report.columns = choose_columns(report.all_columns, options, report.kind);
-  order_of(report);
-  if (options.view == View::Stat) report.event_names = run.events;
-  for (std::string& name : report.event_names) {
+std::shared_ptr<const Layout> lay_out_view(const Run& run, const ViewOptions& options) {
+  const RowKind kind = options.row_kind(run);
+  Layout layout{.all_columns = key_columns(options)};
+  std::ranges::move(figure_columns(run, options, kind), std::back_inserter(layout.all_columns));
+  layout.columns = choose_columns(layout.all_columns, options, kind);
+  if (options.view == View::Stat) layout.event_names = run.events;
+  for (std::string& name : layout.event_names) {
     if (!run.events_chosen && is_clock_event(name))
-      name = report.kind == TaskRows ? "task-clock" : "cpu-clock";
+      name = kind == TaskRows ? "task-clock" : "cpu-clock";
   }
+  return std::make_shared<const Layout>(std::move(layout));
+}
+
+void Report::use(std::shared_ptr<const Layout> chosen) {
+  layout = std::move(chosen);
+  all_columns = layout->all_columns;
+  columns = layout->columns;
+  event_names = layout->event_names;
+}
+
+Report empty_report(const Run& run, const ViewOptions& options,
+                    std::shared_ptr<const Layout> layout) {
+  Report report{.run = run, .options = options, .kind = options.row_kind(run)};
+  report.use(std::move(layout));
   return report;
 }
 
 void sort_rows(Report& report) {
   const Order order = order_of(report);
-  if (report.kind == SampleRows && order.column == nullptr) return;
+  const bool is_in_order =
+      report.kind == SampleRows || std::ranges::is_sorted(report.rows, {}, &Row::key);
+  if (order.column == nullptr && is_in_order) return;
   std::vector<std::pair<Cell, Row*>> ranked;
   ranked.reserve(report.rows.size());
   for (Row& row : report.rows)

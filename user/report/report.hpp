@@ -29,6 +29,16 @@ struct Period {
   void add(const Window& window);
 };
 
+// What is the same in every report of a view.
+struct Layout {
+  std::vector<Column> all_columns;
+  std::vector<Column> columns;  // those to show
+  std::vector<std::string> event_names;
+};
+
+// Throws a usage Error if `options` names a field that the view lacks.
+std::shared_ptr<const Layout> lay_out_view(const Run& run, const ViewOptions& options);
+
 // One view of a period, ready for any format. The run and options must outlive it.
 struct Report {
   const Run& run;
@@ -37,16 +47,19 @@ struct Report {
   Period period;
   Row total;
   std::vector<Row> rows;
-  std::vector<Column> all_columns;
-  std::vector<Column> columns;  // those to show
+  std::shared_ptr<const Layout> layout;
+  std::span<const Column> all_columns;  // these three are the layout's
+  std::span<const Column> columns;
+  std::span<const std::string> event_names;
   Row all_cpus;
   std::vector<Row> cpus;  // the whole of each CPU, whatever the rows are
   std::vector<Frame> frames;
-  std::vector<std::string> event_names;
   std::optional<Spread> spread;
   bool is_summary = false;
   bool is_comparison = false;
+  std::array<std::string, 2> compared_files;
 
+  void use(std::shared_ptr<const Layout> chosen);
   [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const {
     return event_rates(event_names, row.usage, row.context.duration_ns);
   }
@@ -54,8 +67,8 @@ struct Report {
   [[nodiscard]] std::vector<Column> nmi_cpu_columns() const;
 };
 
-// Without rows. Throws a usage Error if `options` names a field that the view lacks.
-Report empty_report(const Run& run, const ViewOptions& options);
+Report empty_report(const Run& run, const ViewOptions& options,
+                    std::shared_ptr<const Layout> layout);
 
 void sort_rows(Report& report);
 // Sums the rows after options.top in one.

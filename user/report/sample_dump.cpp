@@ -4,7 +4,8 @@
 namespace corebusy {
 
 Report sample_dump(const Run& run, const ViewOptions& options, const Window& window) {
-  Report report = empty_report(run, options);
+  Report report = empty_report(run, options, lay_out_view(run, options));
+  report.period.unavailable = run.unavailable;
   report.period.add(window);
   const RowContext context{&run, static_cast<double>(window.duration_ns)};
   const Reference reference = reference_of(window);

@@ -1,7 +1,5 @@
 #include "report/tally.hpp"
 
-#include <utility>
-
 #include "model/formulas.hpp"
 #include "report/finish.hpp"
 
@@ -19,11 +17,22 @@ std::unordered_map<int, Reference> references_by_cpu(const Window& window) {
 }  // namespace
 
 Tally::Tally(const Run& run, const ViewOptions& options)
-    : run_(&run), options_(&options), kind_(options.row_kind(run)) {
+    : run_(&run),
+      options_(&options),
+      kind_(options.row_kind(run)),
+      layout_(lay_out_view(run, options)) {
   period_.unavailable = run.unavailable;
 }
 
-void Tally::clear() { *this = Tally(*run_, *options_); }
+void Tally::clear() {
+  period_.unavailable.resize(run_->unavailable.size());
+  period_ = {.unavailable = std::move(period_.unavailable)};
+  rows_.clear();
+  cpus_.clear();
+  frame_indexes_.clear();
+  frames_.clear();
+  stacks_ = 0;
+}
 
 RowKey Tally::key_of(const Place* place, const Task* task, const Frame* frame) const {
   RowKey key;
@@ -176,30 +185,35 @@ void Tally::set_wall_times(Report& report) const {
 }
 
 Report Tally::report() const {
-  Report report = empty_report(*run_, *options_);
+  Report report = empty_report(*run_, *options_, layout_);
   report.period = period_;
   report.frames = frames_;
   const bool rows_are_cpus = kind_ == CpuRows || kind_ == NmiCpuRows;
-  std::unordered_map<RowKey, Row, RowKeyHash> by_place;
+  std::map<RowKey, Row> by_place;
+  report.cpus.reserve(cpus_.size());
   for (const auto& [id, cpu] : cpus_) {
     report.cpus.push_back({.key = {.cpu = id}, .usage = cpu.second, .cpus = 1});
     report.all_cpus.usage += cpu.second;
     const RowKey key = key_of(&cpu.first, nullptr, nullptr);
-    if (rows_are_cpus) by_place[key].usage += cpu.second;
+    if (rows_are_cpus) {
+      Row& row = by_place[key];
+      row.usage += cpu.second;
+      row.cpus++;
+    }
     // A CPU that the chosen tasks never ran on still gets its row.
     if (kind_ == TaskRows && !options_->by_tasks() && !rows_.contains(key)) by_place[key];
   }
   report.rows.reserve(rows_.size() + by_place.size());
-  for (const auto* rows : {&rows_, &std::as_const(by_place)}) {
-    for (const auto& [key, sums] : *rows) {
-      Row& row = report.rows.emplace_back(sums);
-      row.key = key;
-      if (!key.comm.empty()) row.comm = key.comm;
-      report.total.usage += row.usage;
-    }
-  }
+  const auto add_row = [&](const RowKey& key, Row row) {
+    row.key = key;
+    if (!key.comm.empty()) row.comm = key.comm;
+    report.total.usage += row.usage;
+    report.rows.push_back(std::move(row));
+  };
+  for (const auto& [key, row] : rows_) add_row(key, row);
+  for (auto& [key, row] : by_place) add_row(key, std::move(row));
   if (kind_ == HandlerRows) report.total.usage = report.all_cpus.usage;
-  if (kind_ != CodeRows) set_wall_times(report);
+  if (kind_ == TaskRows || kind_ == HandlerRows) set_wall_times(report);
   report.total.usage.partial = report.all_cpus.usage.partial;
   report.total.cpus = report.all_cpus.cpus = cpus_.size();
   finish_report(report);

@@ -31,6 +31,7 @@ class Tally {
   const Run* run_;
   const ViewOptions* options_;
   RowKind kind_;
+  std::shared_ptr<const Layout> layout_;
   Period period_;
   std::unordered_map<RowKey, Row, RowKeyHash> rows_;
   std::map<int, std::pair<Place, Usage>> cpus_;

@@ -62,7 +62,7 @@ Threshold parse_threshold(std::string_view text) {
 
 Verdict judge(const Threshold& threshold, const Report& report) {
   // The NMI view's total has the per-CPU figures too.
-  std::vector<Column> columns = report.all_columns;
+  std::vector<Column> columns = report.layout->all_columns;
   const size_t row_columns = columns.size();
   if (report.kind == HandlerRows && !report.is_comparison) {
     std::ranges::move(figure_columns(report.run, report.options, NmiCpuRows),

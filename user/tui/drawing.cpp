@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "format/cells.hpp"
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/grid.hpp"
+#include "report/cgroup_names.hpp"
 #include "tui/live_view.hpp"
 
 namespace corebusy {
@@ -54,7 +56,7 @@ void LiveView::draw() {
 }
 
 void LiveView::draw_rows(int first_line, int lines) {
-  std::string scope = focus_.cgroup.empty() ? "" : "In cgroup " + focus_.cgroup;
+  std::string scope = focus_.cgroup.empty() ? "" : "In and below cgroup " + focus_.cgroup;
   if (focus_.pid > 0) scope = fmt::format("In process {} ({})", focus_.pid, focus_.process_name);
   if (!scope.empty()) {
     terminal_.put(first_line++, 0, printable(scope), Look::Bold);
@@ -76,13 +78,28 @@ void LiveView::draw_rows(int first_line, int lines) {
   std::vector<Row> visible;
   for (size_t i = scroll_; i < shown_.size() && std::ssize(visible) < room; i++)
     visible.push_back(*shown_[i]);
-  std::vector<Column> columns = report_->columns;
-  if (is_sorted_by_hand_) columns[sort_column_].heading += '*';
-  const Grid grid = grid_of(std::move(columns), nullptr, visible);
+  std::vector<Column> columns = report_->layout->columns;
+  columns[sort_column_].heading += '*';
+  // On a narrow screen these give way to the names, unless the rows are sorted by them.
+  for (const std::string_view spare : {"name", "core_busy_percent", "dso"}) {
+    const bool is_blank = spare == "name" && std::ranges::all_of(visible, [](const Row& row) {
+                            return short_cgroup_name(row.key.cgroup).empty();
+                          });
+    const bool gives_way =
+        focus_.tab == Tab::Symbols && terminal_.width() < (spare == "dso" ? 100 : 120);
+    if (!is_blank && !gives_way) continue;
+    std::erase_if(columns, [&](const Column& column) {
+      return column.field == spare && !column.heading.ends_with('*');
+    });
+  }
+  const Grid grid = grid_of(columns, nullptr, visible);
   terminal_.put(first_line, 0, grid.line(0), Look::Bold);
   for (int i = 0; i < std::ssize(visible); i++) {
     const Look look = scroll_ + i == cursor_ ? Look::Reverse : Look::Plain;
     const int end = terminal_.put(first_line + 1 + i, 0, grid.line(i + 1), look);
+    if (std::cmp_greater(display_width(grid.line(i + 1)), terminal_.width())) {
+      terminal_.put(first_line + 1 + i, terminal_.width() - 1, ">", look);
+    }
     if (look == Look::Reverse)
       terminal_.put(first_line + 1 + i, end, std::string(terminal_.width(), ' '), look);
   }
@@ -104,6 +121,8 @@ void LiveView::draw_help() {
       "FREQ MHz     the clock while running; ~ marks an estimate",
       "CPU%         the share of time not idle; for a task, 100 is one CPU",
       "CORE_BUSY%   actual over nominal speed; above 100 in turbo",
+      "Overhead     a symbol's share of all busy time",
+      "The bars     each CPU's CPU% and Freq, then its CPU% in the latest refreshes",
   };
   for (int line = 2; const char* text : lines) terminal_.put(line++, 0, text);
 }

@@ -10,6 +10,12 @@ namespace {
 
 constexpr int tab_count = 5;
 
+std::string_view usual_order(const Report& report) {
+  if (report.kind == CodeRows) return "overhead_percent";
+  if (report.kind == HandlerRows) return "nmi_percent";
+  return report.options.by_tasks() ? "cpu_percent" : "cpu";
+}
+
 bool matches(const Report& report, const Row& row, const std::string& filter) {
   return std::ranges::any_of(report.all_columns, [&](const Column& column) {
     if (!column.is_key) return false;
@@ -29,7 +35,7 @@ ViewOptions Focus::view() const {
     case Tab::Cgroups:
       return {.by = {Key::Cgroup}, .columns = {"freq_mhz", "cpu_percent", "core_busy_percent"}};
     case Tab::Symbols:
-      return {.view = View::Profile, .by = parse_keys(View::Profile, "")};
+      return {.view = View::Profile, .by = parse_keys(View::Profile, pid > 0 ? "dso,symbol" : "")};
     case Tab::Nmis:
       return {.view = View::Nmi,
               .by = parse_keys(View::Nmi, ""),
@@ -73,6 +79,10 @@ void LiveView::arrange() {
   shown_.clear();
   if (!report_) return;
   if (is_sorted_by_hand_) options_.sort = report_->columns[sort_column_].field;
+  if (!is_sorted_by_hand_) {
+    const auto usual = std::ranges::find(report_->columns, usual_order(*report_), &Column::field);
+    sort_column_ = usual != report_->columns.end() ? usual - report_->columns.begin() : 0;
+  }
   sort_rows(*report_);
   if (reversed_) std::ranges::reverse(report_->rows);
   const std::string filter = lowercase(trim(filter_));
@@ -145,8 +155,8 @@ void LiveView::open_tab(int tab) {
 void LiveView::move_sort(int step) {
   if (!report_) return;
   const size_t count = report_->columns.size();
-  sort_column_ =
-      std::exchange(is_sorted_by_hand_, true) ? (sort_column_ + count + step) % count : 0;
+  sort_column_ = (sort_column_ + count + step) % count;
+  is_sorted_by_hand_ = true;
   chosen_.reset();
   cursor_ = 0;
 }
