@@ -1,4 +1,5 @@
 if(COREBUSY_TESTS)
+  add_subdirectory(fixtures)
   add_subdirectory(unit)
   add_subdirectory(workloads)
 endif()

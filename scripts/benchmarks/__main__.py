@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import formats, nmi, profile, serve, stat, tasks
+from . import formats, nmi, profile, scale, serve, stat, tasks
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -29,6 +29,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "scrape": (serve.scrape_cost, 5),
     "live-formats": (formats.live, 1),
     "report-formats": (formats.recorded, 3),
+    "scale": (scale.large_machine, 3),
 }
 LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
