@@ -16,9 +16,12 @@ UNIT = REPO / "packaging/corebusy.service"
 SYSTEMD = "/lib/systemd/systemd"
 
 
+def sysctl(name):
+    return int(Path("/proc/sys/kernel", name).read_text())
+
+
 def least_for_this_kernel():
-    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    return ["sys_admin"] if paranoid > 2 else ["bpf", "perfmon"]
+    return ["sys_admin"] if sysctl("perf_event_paranoid") > 2 else ["bpf", "perfmon"]
 
 
 @pytest.fixture
@@ -93,6 +96,7 @@ def test_symbols_need_more(run_with, spawn, tmp_path, extra, names_kernel, names
     spawn("cat", "/dev/urandom", stdout=subprocess.DEVNULL)
     args = "profile", "-d", "0.3", "--format", "json"
     rows = run_with(least_for_this_kernel() + extra, *args).report["rows"]
+    names_kernel |= sysctl("perf_event_paranoid") < 2 and sysctl("kptr_restrict") == 0
     in_kernel = [row["symbol"] for row in rows if "kernel" in row["dso"]]
     assert in_kernel and any(re.fullmatch(r"[a-z_]+", name) for name in in_kernel) == names_kernel
     assert any(row["symbol"] == "hot" for row in rows) == names_others
@@ -154,7 +158,10 @@ def test_unit_works_with_the_manuals_fewer_capabilities(tmp_path):
     manual = (REPO / "docs/installing.md").read_text()
     drop_in = tmp_path / "capabilities.conf"
     drop_in.write_text(re.search(r"```ini\n(.*?)```", manual, re.DOTALL)[1])
-    read = "cat /proc/$(pidof systemd)/root/run/corebusy/corebusy.prom"
+    read = """cd /proc/$(pidof systemd)/root/run
+        stat -c '# %n %A' corebusy corebusy/corebusy.prom; cat corebusy/corebusy.prom"""
     metrics, capabilities = serve_under_systemd(X86_6_12, AS_THE_MANUAL_SUGGESTS, read, [drop_in])
     assert capabilities == 1 << 34 | 1 << 38 | 1 << 39  # CAP_SYSLOG, CAP_PERFMON, CAP_BPF
+    # So that node_exporter, which is another user, can read it.
+    assert "# corebusy drwxr-xr-x\n# corebusy/corebusy.prom -rw-r--r--" in metrics.text
     assert "corebusy.service" in metrics.labels("cgroup_busy_seconds_total", "name")
