@@ -27,7 +27,7 @@ def test_60_30_10_within_two_points(corebusy, workloads):
 @attempts(3)
 def test_within_two_points_of_perf_report(corebusy, workloads, tmp_path):
     data = tmp_path / "perf.data"
-    perf = ["perf", "record", "-B", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 997, "-o", data]
+    perf = ["perf", "record", "-BN", "--no-bpf-event", "-e", "cpu-clock", "-F", 997, "-o", data]
     report = corebusy.report("profile", "--", *perf, *workloads.argv("split", seconds=1.2))
     table = run("perf", "report", "--stdio", "--sort", "symbol", "-i", data).stdout
     theirs = {name: float(re.search(rf"([\d.]+)% +\[\.\] {name}\b", table)[1]) for name in SPLIT}

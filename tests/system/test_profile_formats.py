@@ -136,3 +136,8 @@ def test_progress_shows_on_a_terminal_and_is_wiped(cleanup, tmp_path, command):
 
 def test_no_progress_goes_to_a_file(corebusy):
     assert corebusy.run("profile", "-d", 1.05).stderr == ""
+
+
+def test_folded_stacks_never_count_time_twice(corebusy):
+    options = ["-I", "10ms", "-n", 2, "--summary", "--format", "folded"]
+    assert "--summary" in corebusy.run("profile", *options, status=2).stderr

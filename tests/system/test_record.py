@@ -52,7 +52,8 @@ def test_a_run_that_cannot_start_leaves_the_recording_in_place(corebusy, tmp_pat
     corebusy.run("record", *BRIEF, cwd=tmp_path)
     before = (tmp_path / "corebusy.data").read_bytes()
     corebusy.run("record", *args, cwd=tmp_path, status=status)
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"corebusy.data": before}
+    assert os.listdir(tmp_path) == ["corebusy.data"]
+    assert (tmp_path / "corebusy.data").read_bytes() == before
 
 
 @pytest.mark.parametrize("command", [["report"], ["profile", *BRIEF], ["stat", *BRIEF]], ids=str)

@@ -50,7 +50,7 @@ def test_samples_of_several_cpus_are_in_order_of_time(corebusy, workloads, tmp_p
 
 
 def test_dropped_samples_are_counted_and_keep_their_weight(corebusy, workloads, tmp_path):
-    recorder = corebusy.start("record", "--samples", "-C", WORK_CPU, "-F", 4000, cwd=tmp_path)
+    recorder = corebusy.start("record", "--samples", "-C", WORK_CPU, "-F", 3200, cwd=tmp_path)
     recorder.send_signal(signal.SIGSTOP)
     workloads.run("threads", count=1, each=1.5, cpu=WORK_CPU)  # more than the buffer holds
     recorder.send_signal(signal.SIGCONT)

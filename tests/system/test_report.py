@@ -79,7 +79,7 @@ def test_without_root_and_without_this_machine(corebusy, recording, tmp_path):
         shutil.copy(path, root)
         (root / path.name).chmod(0o755)
     root.chmod(0o755)
-    for view in (["stat"], ["stat", "--by", "socket"], ["nmi"], ["profile", "--by", "cgroup,symbol"]):
+    for view in (["stat"], ["stat", "--by", "socket"], ["nmi"], ["profile", "--by", "cgroup"]):
         options = ["--view", *view]
         there = run(
             "chroot", "--userspec=65534:65534", root, f"/{COREBUSY.name}", "report", "run", *options

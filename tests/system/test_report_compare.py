@@ -74,7 +74,7 @@ def test_sort_by_a_difference(report):
 def test_the_table_says_which_file_is_which(report):
     table = report(*COMPARISON).stdout
     assert re.search(r"0\.00% +[\d.]+% +\+[\d.]+% .* hot$", table, re.M), table
-    assert re.search(r"^A: .*split\.data", table, re.M) and re.search(r"^B: .*spin\.data", table, re.M)
+    assert re.search(r"^A: .*split\.data[\s\S]*^B: .*spin\.data", table, re.M)
 
 
 @pytest.mark.parametrize("view", ["stat", "nmi", "profile"])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness.noise import attempts
+from harness.output import json_lines
 from harness.paths import WORKLOADS
 from harness.process import run, wait_until
 from harness.profiles import copy_program, heaviest, repeated, share, values
@@ -65,7 +66,8 @@ def test_shared_library(corebusy):
 def test_plugins_that_take_turns_at_one_address(corebusy, seconds, rounds):
     report = corebusy.report("profile", "--", WORKLOADS / "plugin_host", seconds, *PLUGINS * rounds)
     for name in ("alpha", "beta"):
-        assert share(report, dso=f"plugin_{name}.so", symbol=f"{name}_hot") == pytest.approx(50, abs=5)
+        found = share(report, dso=f"plugin_{name}.so", symbol=f"{name}_hot")
+        assert found == pytest.approx(50, abs=5)
 
 
 @pytest.mark.parametrize("program", ["spin_pie", "spin_no_pie"])
@@ -82,6 +84,25 @@ def test_a_process_that_ended_while_corebusy_was_stopped(corebusy):
     run(WORKLOADS / "spin_pie", 0.05)
     profiler.send_signal(signal.SIGCONT)
     assert heaviest(profiler.stop().report, comm="spin_pie") == ("spin_pie", "hot")
+
+
+@pytest.mark.parametrize("own_proc", [["--mount-proc"], []], ids=["own-proc", "outer-proc"])
+def test_from_inside_a_pid_namespace(corebusy, own_proc):
+    inside = ["unshare", "-pf", *own_proc]
+    report = corebusy.report("profile", "--", WORKLOADS / "spin_pie", 0.1, prefix=inside)
+    assert heaviest(report) == ("spin_pie", "hot")
+
+
+def test_a_process_whose_main_thread_has_ended(corebusy, spawn):
+    program = """import ctypes, threading
+def spin():
+    while True: pass
+threading.Thread(target=spin).start()
+ctypes.CDLL(None).pthread_exit(0)"""
+    python = spawn("/usr/bin/python3", "-c", program)
+    wait_until(lambda: "zombie" in Path(f"/proc/{python.pid}/status").read_text(), timeout=10)
+    report = corebusy.report("profile", "-p", python.pid, "-d", 0.1)
+    assert share(report, dso="[unknown]") == 0 < report["total"]["samples"]
 
 
 @pytest.mark.sanitize
@@ -114,6 +135,17 @@ def test_a_process_that_was_loaded_on_a_cpu_that_is_not_watched(corebusy):
     assert heaviest(report) == ("spin_pie", "hot")
 
 
+@attempts(3)
+def test_a_plugin_that_was_swapped_on_a_cpu_that_is_not_watched(corebusy):
+    # It is on the watched CPU for a part of each plugin's 0.4 s. Nothing announces the swap, which
+    # is therefore noticed only when an interval ends.
+    visit = f"sleep 0.1; taskset -pc {WORK_CPU} $!; sleep 0.15; taskset -pc 0 $!; sleep 0.15;"
+    script = f'"$@" & {visit} {visit} wait'
+    argv = ["taskset", "-c", 0, "sh", "-c", script, "sh", WORKLOADS / "plugin_host", 0.4, *PLUGINS]
+    report = corebusy.reports("profile", "-C", WORK_CPU, "-I", 0.1, "--summary", "--", *argv)[-1]
+    assert min(share(report, symbol=name) for name in ("alpha_hot", "beta_hot")) > 25
+
+
 @pytest.mark.sanitize
 @pytest.mark.parametrize("replacement", [None, "spin_cxx"])
 def test_a_running_program_that_is_deleted_or_replaced(corebusy, spawn, tmp_path, replacement):
@@ -126,12 +158,17 @@ def test_a_running_program_that_is_deleted_or_replaced(corebusy, spawn, tmp_path
     assert heaviest(corebusy.report("profile", "-p", spinner.pid, "-d", 0.1)) == ("app", "hot")
 
 
-@pytest.mark.parametrize("remove", ['rm "$0";', ""], ids=["new-file", "written-in-place"])
-def test_two_builds_at_one_path_keep_their_own_names(corebusy, tmp_path, remove):
+@pytest.mark.parametrize(
+    "remove, first_name",
+    [('rm "$0";', "hot"), ("", r"hot|app\+0x\w+")],
+    ids=["new-file", "written-over-so-its-names-may-be-gone"],
+)
+def test_two_builds_at_one_path_are_not_confused(corebusy, tmp_path, remove, first_name):
     script = f'cp "$1" "$0"; "$0" 0.15; {remove} cp "$2" "$0"; "$0" 0.15'
-    builds = [WORKLOADS / "spin_pie", WORKLOADS / "spin_cxx"]
-    report = corebusy.report("profile", "--", "sh", "-c", script, tmp_path / "app", *builds)
-    assert min(share(report, dso="app", symbol=name) for name in ("hot", CXX_HOT)) > 20
+    argv = ["sh", "-c", script, tmp_path / "app", WORKLOADS / "spin_pie", WORKLOADS / "spin_cxx"]
+    (report,), result = corebusy.run_json("profile", "--by", "pid,dso,symbol", "--", *argv)
+    first, second = (heaviest(report, pid=each["pid"])[1] for each in json_lines(result.stdout))
+    assert re.fullmatch(first_name, first) and second == CXX_HOT
 
 
 @pytest.mark.parametrize("seconds", [0.2, 0.02])

@@ -101,7 +101,7 @@ def test_a_program_swapped_before_it_is_read(corebusy, tmp_path, trap):
 
 def damage_sections(image, kind):
     """The kernel runs a program without looking at its sections."""
-    (table,), (count,) = struct.unpack_from("<Q", image, 0x28), struct.unpack_from("<H", image, 0x3C)
+    table, count = struct.unpack_from("<Q12xH", image, 0x28)
     headers = range(table, table + 64 * count, 64)
     if kind == "table-beyond-the-end":
         struct.pack_into("<Q", image, 0x28, 2**64 - 64)

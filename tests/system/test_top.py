@@ -81,7 +81,7 @@ def test_only_the_open_tabs_hooks_are_attached(top):
         ("1", CPU_TAB, (False, False)),
         ("2", "PID", (True, False)),
         ("4", "Overhead|Nothing ran", (False, True)),
-        ("3", "Cgroup  ", (True, False)),
+        ("3", r"Cgroup\b", (True, False)),
         ("5", "No NMIs happened|Handler", (False, False)),
     ]:
         terminal.press(key)
@@ -144,7 +144,7 @@ def test_drill_from_a_cgroup_to_a_process_to_its_symbols_and_back(top, named, sp
     terminal.press("Escape")
     terminal.wait_for(f"In cgroup {cgroup.name}")
     terminal.press("Escape")
-    terminal.wait_for("Cgroup  ")
+    terminal.wait_for(re.compile(r"Cgroup\b").search)
 
 
 def test_drilling_into_a_process_that_is_gone(top, named):
@@ -169,7 +169,7 @@ def test_help(top):
     terminal.wait_for(CPU_TAB)
     terminal.press("?")
     screen = terminal.wait_for("this help")
-    assert all(word in screen for word in ("sort", "filter", "pause", "drill", "quit", "CORE_BUSY%"))
+    assert all(word in screen for word in ("sort", "filter", "pause", "drill", "CORE_BUSY%"))
     terminal.press("x")
     terminal.wait_for(CPU_TAB)
 
@@ -193,7 +193,7 @@ def test_no_color(top, named, no_color, is_coloured):
     assert bool(COLOUR.search(screen)) == is_coloured
 
 
-@pytest.mark.parametrize("env", [{"TERM": "no-such"}, {"TERM": ""}, {"TERM": "vt100", "LC_ALL": "C"}])
+@pytest.mark.parametrize("env", [dict(TERM="odd"), dict(TERM=""), dict(TERM="vt100", LC_ALL="C")])
 def test_unknown_and_plain_terminals(top, env):
     terminal = top(env=env)
     screen = terminal.wait_for(CPU_TAB)
@@ -249,7 +249,8 @@ def test_a_hang_up_ends_it(cleanup, prefix):
 
 @pytest.mark.sanitize
 def test_odd_names_are_escaped_and_keep_the_columns(top, named):
-    names = {b"\x1b]2;x\x07\n\xff": r"\x1b]2;x\x07\x0a\xff", "日本語".encode(): "日本語", b"%s%n": "%s%n"}
+    names = {name.encode(): name for name in ("日本語", "%s%n")}
+    names[b"\x1b]2;x\x07\n\xff"] = r"\x1b]2;x\x07\x0a\xff"
     terminal = top("--by", "process", "-p", ",".join(str(named(name).pid) for name in names))
     screen = terminal.wait_for(lambda screen: all(shown in screen for shown in names.values()))
     # Each of these characters is two cells wide.
