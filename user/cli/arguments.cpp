@@ -38,7 +38,10 @@ void apply_times(const Arguments& arguments, Options& options) {
     options.interval_ns = one_second_ns;
   if (options.command == Command::Stat && options.interval_ns == 0 && is_open_ended)
     options.duration_ns = one_second_ns;
-  options.view.periodic = options.interval_ns > 0;
+  // A recording has intervals of its own, which are nobody else's business.
+  options.view.periodic = options.command == Command::Record
+                              ? arguments.interval || options.count > 0
+                              : options.interval_ns > 0;
   if (options.repeat > 1 &&
       (options.wrapped.empty() || options.view.periodic || options.duration_ns > 0)) {
     throw usage_error("-r repeats a command: give one after --, and leave out -d, -I and -n");
@@ -102,6 +105,9 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   if (view.format == Format::Svg && view.periodic)
     throw usage_error("an svg shows the whole run; leave out -I and -n");
+  if (view.format == Format::Folded && options.summary && view.periodic) {
+    throw usage_error("folded stacks are summed by whatever reads them; leave out --summary");
+  }
   if (!options.compare.empty() && (view.periodic || arguments.dump)) {
     throw usage_error("--compare shows whole runs; leave out -I, -n and -D");
   }

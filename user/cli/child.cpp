@@ -30,6 +30,7 @@ Child::Child(const std::vector<std::string>& command, const Inheritance& inherit
   const pid_t pid = vfork();
   if (pid == 0) {
     setrlimit(RLIMIT_NOFILE, &inheritance.open_files);
+    std::signal(SIGCHLD, inheritance.child_signal_action);
     sigprocmask(SIG_SETMASK, &inheritance.blocked_signals, nullptr);
     execvp(words[0], words.data());
     exec_error = errno;

@@ -15,6 +15,7 @@ namespace corebusy {
 struct Inheritance {
   sigset_t blocked_signals;
   rlimit open_files;
+  sighandler_t child_signal_action;
 };
 
 // The wrapped command.

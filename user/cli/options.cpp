@@ -41,7 +41,13 @@ class OptionTable {
   }
   template <typename Text>
   void text(const char* names, const char* type, Text& value, const std::string& help) {
-    each(names, type, help, [&value](const std::string& given) { value = given; });
+    each(names, type, help, [names, &value](const std::string& given) {
+      // Most likely a shell variable that is not set.
+      if (given.empty())
+        throw usage_error(
+            fmt::format("{} needs a value, and got an empty one", split(names, ",").back()));
+      value = given;
+    });
   }
   void list(const char* names, const char* type, std::vector<std::string>& values,
             const std::string& help) {
@@ -122,8 +128,11 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.number("--top", "N", options.view.top, 1, 1'000'000,
              "Keep N rows, and sum the rest in [other]");
   add.taken_by({Stat, Nmi, Profile, Record, Report, Check});
+  const bool has_profiles =
+      options.command == Profile || options.command == Record || options.command == Report;
   add.text("--format", "F", typed.format,
-           "table (default), json, csv; for profiles also folded, svg");
+           has_profiles ? "table (default), json, csv; for profiles also folded, svg"
+                        : "table (default), json or csv");
   add.text("-o,--output", "FILE", options.output, "Where to write; - is stdout");
   add.taken_by({Stat, Report});
   add.text("-x,--field-separator", "SEP", typed.separator,
@@ -131,7 +140,11 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.taken_by({Nmi, Report});
   add.flag("--hist", options.view.histograms, "Each handler's latency histogram");
   add.taken_by({Record, Report});
-  add.text("--view", "VIEW", typed.view, "stat, nmi or profile");
+  add.text(
+      "--view", "VIEW", typed.view,
+      options.command == Record
+          ? "Also print this view: stat (which --format and --fail-if default to), nmi or profile"
+          : "profile (default), stat or nmi");
   add.taken_by({Report});
   add.text("--compare", "FILE", options.compare,
            "Show this recording beside the first, with the differences");
@@ -184,9 +197,11 @@ void take_operands(std::vector<std::string> operands, Options& options, std::str
   if (!wraps && !options.wrapped.empty())
     throw usage_error(fmt::format("{} does not run a program; leave out --", command));
   if (operands.empty()) return;
-  throw usage_error(fmt::format(
-      "{} does not take '{}'; {}see `corebusy {} --help`", command, operands[0],
-      wraps && !operands[0].starts_with('-') ? "put a program to run after --, or " : "", command));
+  std::string hint = wraps ? "put a program to run after --, or " : "";
+  if (options.command == Command::Record) hint.insert(0, "name the file with -o, ");
+  if (options.command == Command::Report) hint = "name a second recording with --compare, or ";
+  throw usage_error(fmt::format("{} does not take '{}'; {}see `corebusy {} --help`", command,
+                                operands[0], operands[0].starts_with('-') ? "" : hint, command));
 }
 
 }  // namespace

@@ -47,19 +47,6 @@ void plan_events(const Options& options, Plan& plan) {
   }
 }
 
-void plan_sensors(const Options& options, Plan& plan) {
-  std::vector<std::string> fields = options.view.columns;
-  fields.push_back(options.view.sort.substr(0, options.view.sort.find(':')));
-  for (const Threshold& threshold : options.thresholds) fields.push_back(threshold.field);
-  for (const Sensor& sensor : sensor_table) {
-    const bool is_named = std::ranges::any_of(fields, [&](std::string_view field) {
-      const std::string name = lowercase(trim(field.substr(field.starts_with('+') ? 1 : 0)));
-      return name == sensor.field || name == lowercase(sensor.heading);
-    });
-    if (is_named) plan.sensors.emplace_back(sensor.field);
-  }
-}
-
 Plan common_plan(const Options& options) {
   Plan plan{.cpus = options.cpus,
             .self_cost = options.self_cost,
@@ -83,7 +70,7 @@ Plan common_plan(const Options& options) {
 
 void plan_stat(const Options& options, Plan& plan) {
   plan_events(options, plan);
-  plan_sensors(options, plan);
+  plan.sensors = sensors_named_in(options);
   plan.tasks = options.view.by_tasks() || plan.filters_tasks() || !plan.cgroup.empty();
   plan.tasks_per_cpu = !options.view.by_tasks();
 }
@@ -100,6 +87,21 @@ void plan_sampling(const Options& options, Plan& plan) {
 }
 
 }  // namespace
+
+std::vector<std::string> sensors_named_in(const Options& options) {
+  std::vector<std::string> sensors;
+  std::vector<std::string> fields = options.view.columns;
+  fields.push_back(options.view.sort.substr(0, options.view.sort.find(':')));
+  for (const Threshold& threshold : options.thresholds) fields.push_back(threshold.field);
+  for (const Sensor& sensor : sensor_table) {
+    const bool is_named = std::ranges::any_of(fields, [&](std::string_view field) {
+      const std::string name = lowercase(trim(field.substr(field.starts_with('+') ? 1 : 0)));
+      return name == sensor.field || name == lowercase(sensor.heading);
+    });
+    if (is_named) sensors.emplace_back(sensor.field);
+  }
+  return sensors;
+}
 
 Plan plan_for(const Options& options) {
   Plan plan = common_plan(options);

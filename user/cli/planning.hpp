@@ -5,6 +5,9 @@
 
 namespace corebusy {
 
+// Those in --columns, --sort and --fail-if.
+std::vector<std::string> sensors_named_in(const Options& options);
+
 // What must be measured to show `options.view`, and no more.
 Plan plan_for(const Options& options);
 // For every view at once.

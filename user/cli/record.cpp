@@ -17,18 +17,22 @@ int run_record(const Options& options) {
   Session session(options);
   Run run = session.start(recording_plan(options));
   run.machine = describe_machine(Host());
-  Reporter reporter(options, run);
+  // Columns also choose what is recorded, and then need not suit any one view.
+  const bool prints = options.view_chosen || options.format_chosen;
+  Options shown = options;
+  if (!prints) shown.view.columns.clear();
+  Reporter reporter(shown, run);
   const std::string path = options.output.empty() ? options.input : options.output;
-  if (options.view_chosen || options.format_chosen) {
+  if (prints) {
     reporter.print_to(
         Output("", options.wrapped.empty() && path != "-" ? STDOUT_FILENO : STDERR_FILENO));
   }
   RecordingWriter writer(path, run);
-  if (!writer.moved_to().empty())
-    say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
 
   Period whole_run;
   const auto on_window = [&](const Window& window) {
+    if (whole_run.duration_ns == 0 && !writer.moved_to().empty())
+      say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
     whole_run.add(window);
     writer.append(window);
     reporter.add(window);
@@ -41,6 +45,7 @@ int run_record(const Options& options) {
                     grouped(writer.size())));
   };
   const int command_status = session.run({.on_window = on_window, .on_end = on_end});
+  if (whole_run.duration_ns == 0) writer.abandon();  // the command could not be started
   return command_status != 0 ? command_status : reporter.status();
 }
 

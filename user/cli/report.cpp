@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
+#include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "model/quantities.hpp"
 #include "recording/reader.hpp"
@@ -30,16 +31,28 @@ std::ifstream open_recording(const std::string& path) {
 class Replay {
  public:
   Replay(const std::string& path, const Options& options)
-      : path_(path), options_(options), file_(open_recording(path)), reader_(file_, path) {
-    const ViewOptions& view = options.view;
+      : path_(path), options_(options), file_(open_recording(path)), reader_(file_, path) {}
+
+  void require_what_is_asked_for() const {
+    const ViewOptions& view = options_.view;
     const auto require = [&](bool is_there, std::string_view what, std::string_view option) {
-      if (!is_there) throw Error(fmt::format("{} holds no {}; record with {}", path, what, option));
+      if (!is_there)
+        throw Error(fmt::format("{} holds no {}; record with {}", path_, what, option));
     };
     require(!view.by_tasks() || run().has_tasks, "exact figures per task",
-            "--by process, or see the sampled ones with --view profile --by pid, comm or cgroup");
+            fmt::format("--by {}, or see the sampled ones with --view profile",
+                        key_names[static_cast<size_t>(view.by.front())]));
     require(!view.has(Key::Cgroup) || !run().cgroup_hierarchy.empty(), "cgroups", "--by cgroup");
     require(view.view != View::Samples || run().has_each_sample, "single samples", "--samples");
-    require(!options.stacks || run().has_stacks, "stacks", "-g");
+    require(!options_.stacks || run().has_stacks, "stacks", "-g");
+    const bool was_refused = std::ranges::find(run().unavailable, "side-band", &Note::subject) !=
+                             run().unavailable.end();
+    require(!view.profiling_cost || run().has_profiling_cost || was_refused, "profiling cost",
+            "--profiling-cost");
+    for (const std::string& sensor : sensors_named_in(options_)) {
+      require(std::ranges::find(run().sensors, sensor) != run().sensors.end(), sensor,
+              "--columns +" + sensor);
+    }
   }
 
   [[nodiscard]] const Run& run() const { return reader_.run(); }
@@ -113,13 +126,30 @@ class Replay {
   bool found_chosen_cpu_ = false;
 };
 
+void fit_view(Options& options, const Run& run) {
+  ViewOptions& view = options.view;
+  view.profiling_cost |= run.has_profiling_cost && options.compare.empty();
+  // Without exact figures per task, the samples answer the question.
+  if (!options.view_chosen && view.by_tasks() && !view.has(Key::Thread) && !run.has_tasks &&
+      view.format != Format::Separated) {
+    view.by =
+        parse_keys(view.view = View::Profile, key_names[static_cast<size_t>(view.by.front())]);
+  }
+  // A comparison shows all three sides of each field that is chosen.
+  for (std::string& field : view.columns) {
+    const bool is_side = field.ends_with("_a") || field.ends_with("_b") || field.ends_with("_diff");
+    if (!options.compare.empty() && is_side) field.erase(field.rfind('_'));
+  }
+}
+
 }  // namespace
 
 int run_report(const Options& given) {
   std::signal(SIGPIPE, SIG_IGN);
   Options options = given;
   Replay first(options.input, options);
-  options.view.profiling_cost |= first.run().has_profiling_cost;
+  fit_view(options, first.run());
+  first.require_what_is_asked_for();
   Reporter reporter(options, first.run());
   if (options.compare.empty()) {
     reporter.print_to(Output(options.output, STDOUT_FILENO));
@@ -127,6 +157,7 @@ int run_report(const Options& given) {
     reporter.finish();
   } else {
     Replay second(options.compare, options);
+    second.require_what_is_asked_for();
     Report comparison = compare(first.whole_run(), second.whole_run());
     comparison.compared_files = {options.input, options.compare};
     reporter.print_to(Output(options.output, STDOUT_FILENO));

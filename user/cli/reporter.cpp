@@ -63,6 +63,9 @@ void Reporter::deliver(Report report) {
   if (output_) {
     cut_rows(report);
     print(report);
+  } else if (explains_) {
+    for (const std::string& sentence : unavailable_sentences(report, take_new_notes(report)))
+      say(sentence);
   }
   warn_of_overhead(report);
   for (const Verdict& verdict : verdicts) {
@@ -70,12 +73,17 @@ void Reporter::deliver(Report report) {
   }
 }
 
-void Reporter::print(const Report& report) {
+std::vector<Note> Reporter::take_new_notes(const Report& report) {
   std::vector<Note> notes;
   for (const Note& note : report.period.unavailable) {
     if (explained_.insert(note.subject).second || note.subject.starts_with("CPU "))
       notes.push_back(note);
   }
+  return notes;
+}
+
+void Reporter::print(const Report& report) {
+  std::vector<Note> notes = take_new_notes(report);
   const Format format = options_.view.format;
   const bool is_first = std::exchange(is_first_, false);
   if (output_) output_->write(render(report, notes, is_first));

@@ -16,6 +16,9 @@ class Reporter {
 
   void print_to(Output output) { output_.emplace(std::move(output)); }
 
+  // For a command that prints no reports.
+  void explain_on_stderr() { explains_ = true; }
+
   void add(const Window& window);
   // The figures so far, without starting a new period.
   void report_so_far();
@@ -29,6 +32,7 @@ class Reporter {
  private:
   void deliver(const Tally& tally, bool is_summary);
   void print(const Report& report);
+  std::vector<Note> take_new_notes(const Report& report);
   void warn_of_overhead(const Report& report);
 
   const Options& options_;
@@ -40,6 +44,7 @@ class Reporter {
   std::set<std::string> explained_;
   Verdict::Kind worst_ = Verdict::Kind::Passed;
   bool has_unreported_ = false;
+  bool explains_ = false;
   bool is_first_ = true;
   bool is_overloaded_ = false;
 };

@@ -76,8 +76,7 @@ class CpuVerdicts {
     if (measured) {
       const bool agrees = std::abs(*measured - expected) <= tolerance;
       finding.status = agrees ? Finding::Status::Passed : Finding::Status::Failed;
-      finding.detail =
-          fmt::format("{:.1f}; {} gives {:.1f}, +-{:.1f}", *measured, oracle, expected, tolerance);
+      finding.detail = fmt::format("{:.1f}; {}: {:.1f}", *measured, oracle, expected);
       if (!agrees)
         finding.remedy = "repeat it on a quiet machine; if it still fails, distrust this source";
     }
@@ -110,7 +109,7 @@ void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
   const auto check_freq = [&](Source source, std::initializer_list<Role> roles) {
     const Usage usage = usage_from_only(ours, roles, reference);
     verdicts.compare("freq_mhz", source, usage.freq_sources == source ? usage.freq_mhz() : Figure(),
-                     load.mhz, load.mhz * 0.05, "a chain of additions");
+                     load.mhz, load.mhz * 0.05, "additions");
   };
   check_freq(FromCycles, {Cycles, RefCycles});
   check_freq(FromAperf, {Aperf, Mperf});

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
@@ -16,6 +17,12 @@ namespace {
 class Textfile {
  public:
   explicit Textfile(std::string path) : path_(std::move(path)) {
+    struct stat existing {};
+    if (path_ == "-" || (lstat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode))) {
+      throw Error(fmt::format(
+          "--textfile replaces a regular file, which {} is not; give one named like corebusy.prom",
+          path_));
+    }
     refuse_to_overwrite_recording(path_);
   }
 
@@ -63,6 +70,7 @@ int run_serve(const Options& options) {
   plan.nmi_handlers = true;
   const Run run = session.start(plan);
   Reporter reporter(options, run);
+  reporter.explain_on_stderr();
   const ViewOptions by_handler{.view = View::Nmi, .by = parse_keys(View::Nmi, "")};
   Tally totals(run, by_handler);
   CgroupSeries cgroups(run, options.view.top > 0 ? options.view.top : usual_cgroups);

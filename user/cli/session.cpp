@@ -25,7 +25,8 @@ Fd take_over_process(Inheritance& inheritance) {
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&wanted, SIGHUP);  // else we are under nohup
-  std::signal(SIGCHLD, SIG_DFL);  // if ignored, it leaves no exit status
+  // If ignored, it would leave no exit status.
+  inheritance.child_signal_action = std::signal(SIGCHLD, SIG_DFL);
   sigset_t blocked = wanted;
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGXFSZ);

@@ -41,7 +41,6 @@ void add_figures(std::vector<Finding>& findings, const Report& report) {
   const auto add = [&](const char* field, unsigned sources) {
     const bool is_probed = (sources & FromProbe) != 0;
     std::string detail = is_probed ? "an estimate, from timing a chain of additions" : "";
-    if (sources == FromSched) detail = "accounted at idle entry and exit";
     if (sources == 0) detail = reason_for(report, usage.freq_mhz() ? field : "freq_mhz");
     findings.push_back(
         {field, sources != 0 ? Status::Available : Status::Unavailable, source_names(sources),
@@ -115,7 +114,7 @@ std::vector<Finding> survey_machine(const Plan& plan) {
 
   const Machine machine = describe_machine(Host());
   std::vector<Finding> findings{
-      {"bpf", Status::Available, "Linux " + machine.kernel,
+      {"bpf", Status::Available, "Linux " + machine.kernel.substr(0, machine.kernel.find('-')),
        fmt::format("{} CPUs, {}", report.cpus.size(),
                    machine.cpu_model.empty() ? machine.architecture : machine.cpu_model)}};
   add_figures(findings, report);

@@ -40,9 +40,9 @@ std::vector<uint32_t> CodeCollector::stack_of(const cb_sample_record& sample, Lo
     const bool is_return = is_kernel_address(addresses[i]) == is_kernel_address(addresses[i - 1]);
     // Code without frame pointers leaves garbage, which may even look like a kernel address.
     const bool is_garbage = is_kernel_address(addresses[i]) && !is_return;
-    stack.push_back(is_garbage || addresses[i] == 0 ? unknown
-                                                    : frame_at(addresses[i] - (is_return ? 1 : 0)));
-    if (stack.back() == unknown) break;
+    const uint32_t frame = is_garbage ? unknown : frame_at(addresses[i] - (is_return ? 1 : 0));
+    if (frame == unknown) break;
+    if (frame != stack.back() || !names_.hides(addresses[i])) stack.push_back(frame);
   }
   return stack;
 }

@@ -14,7 +14,7 @@ uint32_t CodeNames::frame_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
 }
 
 uint32_t CodeNames::labelled(std::string_view label) {
-  return index_of({std::string(label), std::string(label)});
+  return index_of({std::string(label), std::string(label), false, label != unknown_label});
 }
 
 std::vector<Frame> CodeNames::take_frames() {

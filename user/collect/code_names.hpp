@@ -19,6 +19,9 @@ class CodeNames {
 
   uint32_t frame_at(uint32_t pid, uint64_t address, uint64_t time_ns);
   uint32_t labelled(std::string_view label);
+  [[nodiscard]] bool hides(uint64_t address) const {
+    return kernel_is_hidden_ && is_kernel_address(address);
+  }
   // The frames that the indexes so far refer to.
   std::vector<Frame> take_frames();
 

@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "host/restrictions.hpp"
 
 namespace corebusy {
 
 CpuCollector::CpuCollector(const Host& host, Counters& counters, const Probes& probes,
                            const std::vector<int>& selected, const std::vector<int>& online)
-    : host_(host), counters_(counters), probes_(probes), probe_is_compiled_(probes.is_compiled()) {
+    : host_(host),
+      counters_(counters),
+      probes_(probes),
+      probe_runs_natively_(probes.is_compiled() && !is_emulated()) {
   for (const int id : selected) cpus_[id];
   // Slow work first, so that all CPUs start together.
   for (const int id : online) cpus_[id].place = place_of(host_, counters_.pmus(), id);

@@ -22,7 +22,7 @@ class CpuCollector {
   [[nodiscard]] std::vector<Place> online() const;
   // The kernel's clock at the last edge. A time namespace shifts ours.
   [[nodiscard]] uint64_t kernel_time_ns() const { return edge_ns_; }
-  [[nodiscard]] bool trusts_probe() const { return probe_is_compiled_ && accepted_ >= rejected_; }
+  [[nodiscard]] bool trusts_probe() const { return probe_runs_natively_ && accepted_ >= rejected_; }
 
  private:
   struct Cpu {
@@ -54,7 +54,7 @@ class CpuCollector {
   int64_t most_suspended_ns_ = 0;
   uint64_t accepted_ = 0;
   uint64_t rejected_ = 0;
-  bool probe_is_compiled_;
+  bool probe_runs_natively_;
 };
 
 }  // namespace corebusy

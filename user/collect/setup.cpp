@@ -184,7 +184,9 @@ void Setup::size_maps(const Host& host) {
     const uint64_t per_second = online.size() * plan.sample_rate * 5 / 4 + 1;
     const uint64_t capacity = std::clamp<uint64_t>(per_second, 1024, 65536);
     config.sample_rows = rows(capacity);
-    drain_every_ns = std::clamp(second * capacity / per_second, second / 100, second);
+    drain_every_ns = std::clamp(
+        second * capacity / per_second, second / 100,
+        covers_all_cpus ? second : second / 10);  // else mappings come from /proc, which goes stale
     ring_bytes = plan.stacks || plan.each_sample
                      ? std::clamp<uint64_t>(per_second * 128, 1 << 19, 1 << 26)
                      : 1 << 16;

@@ -38,7 +38,8 @@ std::string number_for_people(Style style, double value) {
 
 std::string grouped(double value, int decimals) {
   std::string text = fmt::format("{:.{}f}", value, decimals);
-  for (size_t at = std::min(text.find('.'), text.size()); at > 3; at -= 3) text.insert(at - 3, ",");
+  for (size_t at = std::min(text.find('.'), text.size()); at > (value < 0 ? 4U : 3U); at -= 3)
+    text.insert(at - 3, ",");
   return text;
 }
 

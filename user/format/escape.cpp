@@ -36,19 +36,23 @@ bool is_control(utf8proc_int32_t code) {
 }
 
 // We never escape other printable ASCII, so systemd's "\x2d" stays as it is.
-bool looks_like_our_escape(std::string_view bytes) {
+bool looks_like_our_escape(std::string_view bytes, std::string_view separator) {
   const auto value = bytes.size() >= 4 && bytes.starts_with("\\x")
                          ? parse_number<uint8_t>(bytes.substr(2, 2), 16)
                          : std::nullopt;
-  return value && (*value < ' ' || *value > '~' || *value == '\\' || *value == ';');
+  return value && (*value < ' ' || *value > '~' || *value == '\\' ||
+                   separator.find(static_cast<char>(*value)) != std::string_view::npos);
 }
 
-std::string escape_bytes(std::string_view bytes, bool controls_too) {
-  if (is_plain(bytes)) return std::string(bytes);
+std::string escape_bytes(std::string_view bytes, bool controls_too,
+                         std::string_view separator = "") {
+  if (is_plain(bytes) && bytes.find_first_of(separator) == std::string_view::npos)
+    return std::string(bytes);
   std::string text;
   while (!bytes.empty()) {
     const auto [code, size] = first_character(bytes);
-    if (code < 0 || (controls_too && is_control(code)) || looks_like_our_escape(bytes)) {
+    if (code < 0 || (controls_too && is_control(code)) || looks_like_our_escape(bytes, separator) ||
+        separator.find(bytes.front()) != std::string_view::npos) {
       for (const char byte : bytes.substr(0, size))
         text += fmt::format("\\x{:02x}", static_cast<uint8_t>(byte));
     } else {
@@ -62,6 +66,10 @@ std::string escape_bytes(std::string_view bytes, bool controls_too) {
 }  // namespace
 
 std::string printable(std::string_view bytes) { return escape_bytes(bytes, true); }
+
+std::string printable_without(std::string_view bytes, std::string_view separator) {
+  return escape_bytes(bytes, true, separator);
+}
 
 std::string json_string(std::string_view bytes) {
   if (is_plain(bytes)) return fmt::format("\"{}\"", bytes);

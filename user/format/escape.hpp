@@ -10,6 +10,8 @@ namespace corebusy {
 
 // Escapes invalid UTF-8, and control and direction codes.
 std::string printable(std::string_view bytes);
+// Also escapes a separator, for formats that have no quoting.
+std::string printable_without(std::string_view bytes, std::string_view separator);
 // Escapes only invalid UTF-8, as JSON has its own way for the rest. With the quotes.
 std::string json_string(std::string_view bytes);
 // Also keeps a spreadsheet from taking it for a formula.

@@ -22,23 +22,27 @@ std::array<std::string, finding_fields.size()> texts_of(const Finding& finding) 
 // What works comes first, then what does not, gathered under each reason or remedy.
 std::string findings_table(std::span<const Finding> findings) {
   Grid grid("llll");
+  grid.add({"What", "Status", "Source"});
+  std::string remarks;
   std::vector<std::pair<std::string, std::vector<std::string>>> missing;
   for (const Finding& finding : findings) {
+    const std::string why = finding.detail + (finding.remedy.empty() ? "" : "; " + finding.remedy);
     if (finding.status != Finding::Status::Unavailable) {
       const auto texts = texts_of(finding);
-      grid.add({texts[0], texts[1], printable(finding.source), printable(finding.detail)});
-      if (finding.status == Finding::Status::Failed && !finding.remedy.empty())
-        grid.add({"", "", "", finding.remedy});
+      const bool is_brief = finding.detail.size() <= 36 && finding.remedy.empty();
+      grid.add({texts[0], texts[1], printable(finding.source),
+                is_brief ? printable(finding.detail) : ""});
+      if (!is_brief) remarks += wrapped(printable(fmt::format("- {}: {}", finding.subject, why)));
       continue;
     }
-    const std::string why = finding.detail + (finding.remedy.empty() ? "" : "; " + finding.remedy);
     auto group =
         std::ranges::find_if(missing, [&](const auto& entry) { return entry.first == why; });
     if (group == missing.end()) group = missing.insert(group, {why, {}});
     group->second.push_back(finding.subject +
                             (finding.source.empty() ? "" : " from " + finding.source));
   }
-  std::string text = grid.text() + (missing.empty() ? "" : "\nUnavailable:\n");
+  std::string text = grid.text() + (remarks.empty() ? "" : "\n") + remarks +
+                     (missing.empty() ? "" : "\nUnavailable:\n");
   for (const auto& [why, subjects] : missing)
     text += wrapped(printable(fmt::format("- {}: {}", fmt::join(subjects, ", "), why)));
   return text;

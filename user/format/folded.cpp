@@ -10,7 +10,7 @@ namespace corebusy {
 std::string render_folded(const Report& report) {
   std::map<std::string, double> lines;
   for (NamedStack& stack : rooted_stacks(report)) {
-    for (std::string& frame : stack.frames) frame = replaced(printable(frame), ";", "\\x3b");
+    for (std::string& frame : stack.frames) frame = printable_without(frame, ";");
     lines[fmt::format("{}", fmt::join(stack.frames, ";"))] += stack.usage->cpu_ns;
   }
   std::string text;

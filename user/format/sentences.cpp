@@ -8,17 +8,29 @@
 namespace corebusy {
 namespace {
 
-// Which of the counters behind the three figures is missing is a matter for `check`.
-bool matters(const Report& report, const Note& note) {
-  if (std::ranges::find(report.event_names, note.subject) != report.event_names.end()) return true;
-  if (std::ranges::find(report.run.events, note.subject) != report.run.events.end()) return false;
-  const size_t role = std::ranges::find(role_names, note.subject) - role_names.begin();
-  if (role < role_names.size()) return (report.all_cpus.usage.stalled_roles >> role & 1) != 0;
-  if (note.subject == "probe") return false;  // it is the reason given for Freq, if it matters
+bool is_in(const auto& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
 
+// Whether the reader would miss it. Which counters are behind the figures is a matter for `check`.
+bool matters(const Report& report, const Note& note) {
+  const Format format = report.options.format;
+  const auto has_column = [&](std::span<const Column> columns) {
+    return std::ranges::find(columns, note.subject, &Column::field) != columns.end();
+  };
+  const size_t role = std::ranges::find(role_names, note.subject) - role_names.begin();
+  if (role < role_names.size() && (report.all_cpus.usage.stalled_roles >> role & 1) != 0)
+    return true;
+  if (is_in(report.event_names, note.subject))
+    return format != Format::Csv || has_column(report.columns);
+  if (role < role_names.size() || is_in(report.run.events, note.subject)) return false;
+  if (note.subject == "probe") return false;  // it is the reason given for Freq, if it matters
   if (note.subject == "kernel symbols") return report.kind == CodeRows || report.kind == SampleRows;
-  return note.subject != "nmi" || report.options.view != View::Nmi ||
-         report.options.format != Format::Table;
+  if (format == Format::Separated || format == Format::Folded) {
+    return note.subject != "nmi" && !has_column(report.all_columns);
+  }
+  if (has_column(report.all_columns)) return has_column(report.columns) && !report.rows.empty();
+  return note.subject != "nmi" || report.options.view != View::Nmi || format != Format::Table;
 }
 
 }  // namespace
@@ -51,7 +63,7 @@ std::string loss_sentence(const Losses& lost) {
   const auto add = [&](uint64_t count, std::string_view what) {
     if (count > 0) parts.push_back(fmt::format("{} {}", grouped(count), what));
   };
-  add(lost.keys, "keys, whose weight is in the [overflow] row (raise --max-keys)");
+  add(lost.keys, "charges found no key, and are in the [overflow] row (raise --max-keys)");
   add(lost.samples, "single samples or stacks, whose weight is kept (lower -F)");
   add(lost.reads, "counter reads or hook runs");
   add(lost.mappings, "notices of code mappings, so some symbols may be unknown");

@@ -7,17 +7,11 @@
 namespace corebusy {
 namespace {
 
-// perf has no quoting, so a separator within a name is spelled out in hex.
-std::string separated_name(std::string_view name, std::string_view separator) {
-  return replaced(printable(name), separator,
-                  fmt::format("\\x{:02x}", static_cast<uint8_t>(separator.front())));
-}
-
 std::vector<std::string> row_prefix(const Report& report, const Row& row) {
   const ViewOptions& options = report.options;
   const RowKey& key = row.key;
   const auto name = [&](const std::string& text) {
-    return row.label.empty() ? separated_name(text, options.separator) : row.label;
+    return row.label.empty() ? printable_without(text, options.separator) : row.label;
   };
   const std::string cpus = std::to_string(row.cpus);
   switch (options.by.front()) {
@@ -64,13 +58,14 @@ std::string render_separated(const Report& report) {
     for (const EventRate& event : report.events_of(row)) {
       std::vector<std::string> fields = prefix;
       fields.insert(fields.end(), {event_value(event), event.is_clock ? "msec" : "",
-                                   separated_name(event.name, options.separator)});
+                                   printable_without(event.name, options.separator)});
       if (options.has(Key::Cgroup)) {
-        fields.push_back(row.label.empty() ? separated_name(row.key.cgroup, options.separator)
+        fields.push_back(row.label.empty() ? printable_without(row.key.cgroup, options.separator)
                                            : row.label);
       }
       fields.push_back(fmt::format("{:.0f}", event.running_ns));
-      fields.push_back(event.running_percent ? fmt::format("{:.2f}", *event.running_percent) : "");
+      // perf gives 100 for an event that never opened, and parsers expect a number.
+      fields.push_back(fmt::format("{:.2f}", event.running_percent.value_or(100)));
       const Metric metric = event.metrics.empty() ? Metric{} : event.metrics.front();
       fields.push_back(
           event.metrics.empty() ? "" : fmt::format("{:.{}f}", metric.value, metric.decimals));

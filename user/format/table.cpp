@@ -39,10 +39,10 @@ std::string sources_sentence(const Report& report) {
 }
 
 std::string own_cost(const Period& period) {
-  if (period.programs.empty()) {
-    return fmt::format("Own cost: {} of process CPU time, plus BPF time (--self-cost shows it)\n",
-                       duration_text(period.self_cpu_ns));
-  }
+  const std::string process =
+      fmt::format("Own cost: {} process CPU time{}", duration_text(period.self_cpu_ns),
+                  period.elapsed_ns <= period.duration_ns ? " with start-up" : "");
+  if (period.programs.empty()) return process + ", plus BPF (see --self-cost)\n";
   Grid grid("lrrr");
   grid.add({"BPF program", "Runs", "Time", "Each"});
   uint64_t bpf_ns = 0;
@@ -52,8 +52,7 @@ std::string own_cost(const Period& period) {
     grid.add({printable(name), grouped(cost.calls), duration_text(cost.ns),
               duration_text(1.0 * cost.ns / cost.calls)});
   }
-  return fmt::format("{}Own cost: {} of process CPU time, plus {} in BPF programs\n", grid.text(),
-                     duration_text(period.self_cpu_ns), duration_text(bpf_ns));
+  return fmt::format("{}{}, plus {} in BPF\n", grid.text(), process, duration_text(bpf_ns));
 }
 
 std::string comparison(const Report& report) {

@@ -23,8 +23,8 @@ std::string profile_header(const Report& report) {
   text = wrapped(text);
   for (const Row& cpu : report.cpus) {
     if (cpu.usage.nmi_count <= 0) continue;
-    text += fmt::format("CPU {}: {} NMIs, {}\n", cpu.key.cpu, grouped(cpu.usage.nmi_count),
-                        duration_text(cpu.usage.nmi_ns));
+    text += fmt::format("CPU {}: {} NMI{}, {}\n", cpu.key.cpu, grouped(cpu.usage.nmi_count),
+                        cpu.usage.nmi_count > 1 ? "s" : "", duration_text(cpu.usage.nmi_ns));
   }
   return text;
 }

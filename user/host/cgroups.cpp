@@ -21,6 +21,18 @@ bool has_item(std::string_view list, std::string_view item) {
   return std::ranges::find(items, item) != items.end();
 }
 
+// mountinfo writes spaces and backslashes in octal, like \040.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); i++) {
+    const auto byte =
+        text[i] == '\\' ? parse_number<uint8_t>(text.substr(i + 1, 3), 8) : std::nullopt;
+    plain += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 3;
+  }
+  return plain;
+}
+
 uint64_t hierarchy_number(std::string_view own_cgroups, std::string_view controller) {
   for (const std::string_view line : split(own_cgroups, "\n")) {
     const auto columns = split(line, ":");
@@ -54,7 +66,7 @@ Hierarchies find_hierarchies(const Host& host) {
     const auto offer = [&](size_t index, std::string name, uint64_t number) {
       auto& slot = found[index];
       if (slot && slot->root.size() <= columns[3].size()) return;
-      slot = {std::move(name), std::string(columns[4]), std::string(columns[3]), number};
+      slot = {std::move(name), unescaped(columns[4]), unescaped(columns[3]), number};
     };
     if (type == "cgroup2") {
       offer(0, "v2", 0);
@@ -82,7 +94,8 @@ std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarc
       return status && status->st_dev == top->st_dev ? key_of(hierarchy->number, status->st_ino)
                                                      : 0;
     };
-    const size_t mounted_part = path.starts_with(hierarchy->root) ? hierarchy->root.size() : 0;
+    const bool names_root = path == hierarchy->root || path.starts_with(hierarchy->root + "/");
+    const size_t mounted_part = names_root ? hierarchy->root.size() : 0;
     if (path.size() > 1) as_directory[i] = key_at(std::string(path));
     below_root[i] = key_at(fmt::format("{}/{}", hierarchy->mount, path.substr(mounted_part)));
   }

@@ -55,4 +55,16 @@ bool is_virtual_machine([[maybe_unused]] const Host& host) {
 #endif
 }
 
+bool is_emulated() {
+#ifdef __x86_64__
+  unsigned highest_leaf = 0;
+  std::array<unsigned, 3> vendor{};
+  __cpuid(0x40000000, highest_leaf, vendor[0], vendor[1], vendor[2]);
+  return std::string_view(reinterpret_cast<const char*>(vendor.data()), sizeof(vendor)) ==
+         "TCGTCGTCGTCG";
+#else
+  return false;  // the probe itself finds the clock too slow to read
+#endif
+}
+
 }  // namespace corebusy

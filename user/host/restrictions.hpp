@@ -12,5 +12,7 @@ void require_privileges(const Host& host);
 // Says how to get them, if they are.
 std::optional<Note> kernel_symbols_hidden(const Host& host);
 bool is_virtual_machine(const Host& host);
+// Under QEMU without KVM an instruction takes no fixed number of cycles.
+bool is_emulated();
 
 }  // namespace corebusy

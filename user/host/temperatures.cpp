@@ -14,7 +14,7 @@ std::optional<int> number_after(std::string_view text, std::string_view prefix) 
 }
 
 // Intel's coretemp labels its inputs. AMD's k10temp has a device for each socket, in PCI order.
-std::map<SensorPlace, std::string> cpu_sensors(const Host& host) {
+std::map<SensorPlace, std::string> cpu_sensors(const Host& host, size_t sockets) {
   std::map<SensorPlace, std::string> sensors;
   std::map<std::string, std::string> amd_by_address;
   for (const std::string& device : host.list("/sys/class/hwmon")) {
@@ -40,8 +40,10 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host) {
     }
     for (const auto& [core, input] : inputs) sensors[{socket, core}] = input;
   }
-  for (int socket = 0; const auto& [address, input] : amd_by_address)
-    sensors[{socket++, -1}] = input;
+  // Zen 1 has one for each die.
+  const size_t per_socket = std::max<size_t>(amd_by_address.size() / sockets, 1);
+  for (size_t device = 0; const auto& [address, input] : amd_by_address)
+    sensors.try_emplace({device++ / per_socket, -1}, input);
   return sensors;
 }
 
@@ -49,7 +51,14 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host) {
 
 std::map<int, std::string> temperature_files(const Host& host, std::span<const Place> cpus,
                                              bool per_core) {
-  auto sensors = cpu_sensors(host);
+  int last_socket = 0;
+  for (const Place& place : cpus) last_socket = std::max(last_socket, place.socket);
+  for (const int cpu : host.cpu_list("/sys/devices/system/cpu/online")) {
+    const auto socket = host.number<int>(
+        fmt::format("/sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu));
+    last_socket = std::max(last_socket, socket.value_or(0));
+  }
+  auto sensors = cpu_sensors(host, last_socket + 1);
   std::map<int, std::string> files;
   for (const Place& place : cpus) {
     if (per_core && place.core < 0) continue;

@@ -89,12 +89,20 @@ Reference reference_of(const CpuWindow& cpu) {
   return {.tsc_mhz = rate * 1000, .nominal_mhz = rate * 1000};
 }
 
-Reference reference_of(const Window& window) {
+References::References(const Window& window) {
   for (const CpuWindow& cpu : window.cpus) {
-    if (const Reference found = reference_of(cpu); !cpu.partial && found.nominal_mhz > 0)
-      return found;
+    if (cpu.partial) continue;
+    const Reference own = by_cpu_[cpu.place.cpu] = reference_of(cpu);
+    if (by_cpu_.size() == 1 || (common_.tsc_mhz <= 0 && own.tsc_mhz > 0)) common_ = own;
+    const bool differs =
+        std::abs(own.nominal_mhz - common_.nominal_mhz) > common_.nominal_mhz / 100;
+    if (differs && common_.tsc_mhz <= 0) common_.nominal_mhz = 0;  // big and little cores
   }
-  return {};
+}
+
+const Reference& References::of(int cpu) const {
+  const auto found = by_cpu_.find(cpu);
+  return found == by_cpu_.end() ? common_ : found->second;
 }
 
 Usage usage_of(const Activity& activity, const Reference& reference, const Run& run) {

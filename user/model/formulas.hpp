@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "model/usage.hpp"
 #include "model/window.hpp"
 
@@ -12,8 +14,19 @@ struct Reference {
 };
 
 Reference reference_of(const CpuWindow& cpu);
-// For a task that ran on any of the window's CPUs.
-Reference reference_of(const Window& window);
+
+// Those of a window's CPUs.
+class References {
+ public:
+  explicit References(const Window& window);
+
+  // For -1 or a partial CPU, what all the others have in common.
+  [[nodiscard]] const Reference& of(int cpu) const;
+
+ private:
+  std::unordered_map<int, Reference> by_cpu_;
+  Reference common_;
+};
 
 // Each chooses the first source that works, for every figure.
 Usage usage_of(const Activity& activity, const Reference& reference, const Run& run);

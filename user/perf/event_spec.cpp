@@ -64,7 +64,16 @@ void apply_terms(EventSpec& event, const PmuFiles& pmu, std::string_view terms, 
     const size_t equals = item.find('=');
     const bool has_value = equals != std::string_view::npos;
     const std::string term(trim(item.substr(0, equals)));
-    const std::string named = from_user && !has_value ? pmu.entry("events", term) : "";
+    if (term == "name" || term == "period" || term == "freq") {
+      throw bad_event(event.name,
+                      fmt::format("'{}' does not change what is counted; leave it out", term));
+    }
+    // perf takes its own names for these two, which sysfs spells out.
+    const std::string in_sysfs = term == "cycles"     ? "cpu-cycles"
+                                 : term == "branches" ? "branch-instructions"
+                                                      : term;
+    std::string named = from_user && !has_value ? pmu.entry("events", term) : "";
+    if (named.empty() && !has_value && in_sysfs != term) named = pmu.entry("events", in_sysfs);
     if (!named.empty()) {
       apply_terms(event, pmu, named, false);
       event.scale = parse_number<double>(pmu.entry("events", term + ".scale")).value_or(1);

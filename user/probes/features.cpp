@@ -11,9 +11,8 @@
 namespace corebusy {
 
 void show_libbpf_log(bool show) {
-  const libbpf_print_fn_t to_stderr = [](libbpf_print_level level, const char* format,
-                                         va_list values) {
-    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, values);
+  const libbpf_print_fn_t to_stderr = [](libbpf_print_level, const char* format, va_list values) {
+    return vfprintf(stderr, format, values);
   };
   libbpf_set_print(show ? to_stderr : nullptr);
 }

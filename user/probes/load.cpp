@@ -114,6 +114,11 @@ Programs load_programs(ProbeConfig& config) {
     size_maps(*programs, config);
     code = -corebusy_bpf::load(programs.get());
     if (code == 0) return programs;
+    if (!config.btf_path.empty() &&
+        !Owned<btf, btf__free>(btf__parse(config.btf_path.c_str(), nullptr))) {
+      throw Error(config.btf_path +
+                  " holds no BTF; give the vmlinux or BTF file of this very kernel");
+    }
     if (code != EINVAL) break;
   }
   throw load_error(code);

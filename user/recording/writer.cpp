@@ -61,12 +61,20 @@ void RecordingWriter::open() {
   } else {
     if (lstat(path_.c_str(), &existing) == 0) moved_to_ = move_aside(path_);
     file_ = Fd(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    was_created_ = static_cast<bool>(file_);
   }
   if (!file_) throw system_error("cannot create " + path_);
 }
 
 void RecordingWriter::append(const Window& window) { write_frame(encode_entry(window)); }
 void RecordingWriter::finish() { write_frame(encode_entry(Entry{.is_end = true})); }
+
+void RecordingWriter::abandon() {
+  if (was_created_) unlink(path_.c_str());
+  if (!moved_to_.empty() && rename(moved_to_.c_str(), path_.c_str()) != 0) {
+    throw system_error(fmt::format("cannot move {} back to {}", moved_to_, path_));
+  }
+}
 
 void RecordingWriter::write(std::string_view bytes) {
   write_all(file_.get(), bytes, path_);

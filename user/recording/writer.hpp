@@ -19,6 +19,8 @@ class RecordingWriter {
 
   void append(const Window& window);
   void finish();
+  // Removes the file, and puts back the one that was in the way.
+  void abandon();
 
  private:
   void open();
@@ -29,6 +31,7 @@ class RecordingWriter {
   std::string moved_to_;
   Fd file_;
   uint64_t size_ = 0;
+  bool was_created_ = false;
 };
 
 bool is_recording(const std::string& path);

@@ -23,6 +23,7 @@ std::string container_name(std::string_view part, std::string_view parent) {
   if (stem.size() < id_size || !is_hex(stem.substr(stem.size() - id_size))) return "";
   const std::string_view prefix =
       stem.size() > id_size ? stem.substr(0, stem.size() - id_size - 1) : parent;
+  if (prefix.ends_with("conmon")) return "";  // the monitor beside a container
   std::string_view runtime = "container";
   for (const std::string_view known : {"docker", "containerd", "crio", "libpod"}) {
     if (prefix.find(known) != std::string_view::npos)

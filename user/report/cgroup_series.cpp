@@ -13,11 +13,11 @@ void CgroupSeries::add(const Window& window) {
   std::erase_if(series_, [&](const auto& entry) {
     return entry.second.last_ran_ns + kept_ns < window.elapsed_ns;
   });
-  const Reference reference = reference_of(window);
+  const References references(window);
   for (const TaskWindow& charged : window.tasks) {
     const bool fits = series_.size() <= limit_ || series_.contains(charged.task.cgroup);
     Series& series = series_[fits ? charged.task.cgroup : other];
-    series.usage += usage_of(charged.activity, reference, run_);
+    series.usage += usage_of(charged.activity, references.of(charged.cpu), run_);
     series.last_ran_ns = window.elapsed_ns;
   }
 }

@@ -46,15 +46,18 @@ std::array<Column, 3> side_by_side(const Column& first, std::span<const Column> 
 Report compare(Report first, Report second) {
   first.is_comparison = true;
   first.period.lost += second.period.lost;
+  // A symbol that one side lacks took no time there. Of a CPU that it lacks, nothing is known.
+  const Usage absent{.partial = first.kind == CpuRows};
   std::unordered_map<RowKey, Row*, RowKeyHash> unmatched;
   for (Row& row : second.rows) unmatched[row.key] = &row;
   for (Row& row : first.rows) {
     const auto match = unmatched.extract(row.key);
     row.twin = std::make_shared<Row>(match ? std::move(*match.mapped())
-                                           : Row{.context = second.total.context});
+                                           : Row{.usage = absent, .context = second.total.context});
   }
   for (const auto& [key, row] : unmatched) {
-    first.rows.push_back({.key = key, .comm = row->comm, .context = first.total.context});
+    first.rows.push_back(
+        {.key = key, .comm = row->comm, .usage = absent, .context = first.total.context});
     first.rows.back().twin = std::make_shared<Row>(std::move(*row));
   }
   first.total.twin = std::make_shared<Row>(std::move(second.total));

@@ -58,7 +58,7 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
     case Key::Symbol:
       return {text_column("symbol", "Symbol",
                           [marked = options.format == Format::Table](const Row& row) {
-                            if (!marked) return row.key.symbol;
+                            if (!marked || row.key.symbol == overflow_label) return row.key.symbol;
                             return (row.key.kernel ? "[k] " : "[.] ") + row.key.symbol;
                           })};
     case Key::Handler:

@@ -27,7 +27,7 @@ std::optional<Spread> Repeats::spread() const {
     const double mean = sum / runs_.size();
     double squares = 0;
     for (const auto& run : runs_) squares += std::pow(run[figure].value_or(mean) - mean, 2);
-    return ratio(std::sqrt(squares / (runs_.size() - 1)), mean, 100);
+    return ratio(std::sqrt(squares / (runs_.size() - 1) / runs_.size()), mean, 100);
   };
   Spread spread{deviation(0), deviation(1), deviation(2)};
   for (size_t figure = 3; figure < runs_.front().size(); figure++)

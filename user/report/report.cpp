@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "bpf/shared.h"
 
@@ -28,6 +29,12 @@ Order order_of(const Report& report) {
   if (field.ends_with(":asc") || field.ends_with(":desc")) {
     descending = field.ends_with(":desc");
     field = field.substr(0, field.rfind(':'));
+  }
+  const std::string_view stem = field.substr(0, field.rfind(':'));
+  if (stem != field &&
+      std::ranges::find(report.all_columns, stem, &Column::field) != report.all_columns.end() &&
+      std::ranges::find(report.all_columns, field, &Column::field) == report.all_columns.end()) {
+    throw usage_error("bad --sort '" + lower + "': the orders are FIELD:asc and FIELD:desc");
   }
   const Column& column = find_column(report.all_columns, field);
   return {&column, descending.value_or(!column.is_key)};

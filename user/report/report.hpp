@@ -5,7 +5,7 @@
 
 namespace corebusy {
 
-// How repeated runs of a command differed: each standard deviation as a percentage of its mean.
+// How repeated runs of a command differed: as in perf, the standard error of each mean, in percent.
 struct Spread {
   Figure elapsed;
   Figure cpu_time;

@@ -8,7 +8,7 @@ Report sample_dump(const Run& run, const ViewOptions& options, const Window& win
   report.period.unavailable = run.unavailable;
   report.period.add(window);
   const RowContext context{&run, static_cast<double>(window.duration_ns)};
-  const Reference reference = reference_of(window);
+  const References references(window);
   report.total = report.all_cpus = {.label = "all", .context = context};
   for (const CodeWindow& sample : window.samples) {
     const Frame& frame = window.frames[sample.stack.front()];
@@ -19,7 +19,7 @@ Report sample_dump(const Run& run, const ViewOptions& options, const Window& win
                                    .dso = frame.dso,
                                    .symbol = symbol_label(frame)},
                            .comm = sample.task.comm,
-                           .usage = usage_of(sample, reference, run),
+                           .usage = usage_of(sample, references.of(sample.cpu), run),
                            .context = context,
                            .sample = &sample});
     report.total.usage += report.rows.back().usage;

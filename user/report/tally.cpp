@@ -1,17 +1,21 @@
 #include "report/tally.hpp"
 
+#include <utility>
+
 #include "model/formulas.hpp"
 #include "report/finish.hpp"
 
 namespace corebusy {
 namespace {
 
-std::unordered_map<int, Reference> references_by_cpu(const Window& window) {
-  std::unordered_map<int, Reference> references;
-  const Reference any = references[-1] = reference_of(window);
-  for (const CpuWindow& cpu : window.cpus)
-    references[cpu.place.cpu] = cpu.partial ? any : reference_of(cpu);
-  return references;
+// Watts are joules over the whole time, of which a package may have been measured for only part.
+Usage with_energy_of_whole_time(Usage usage, const Run& run, double duration_ns) {
+  for (size_t i = 0; i < usage.sensors.size() && usage.partial; i++) {
+    const Sensor* sensor = find_sensor(run.sensors[i]);
+    if (sensor == nullptr || sensor->kind != Sensor::Kind::Joules) continue;
+    usage.sensors[i].sum *= ratio(duration_ns, usage.sensors[i].span_ns).value_or(0);
+  }
+  return usage;
 }
 
 }  // namespace
@@ -31,7 +35,8 @@ void Tally::clear() {
   cpus_.clear();
   frame_indexes_.clear();
   frames_.clear();
-  stacks_ = 0;
+  unnamed_jit_ns_.clear();
+  stacks_ = named_late_ns_ = 0;
 }
 
 RowKey Tally::key_of(const Place* place, const Task* task, const Frame* frame) const {
@@ -94,25 +99,28 @@ void Tally::add_cpus(const Window& window) {
 }
 
 void Tally::add_tasks(const Window& window) {
-  auto references = references_by_cpu(window);
+  const References references(window);
   for (const TaskWindow& charged : window.tasks) {
     const auto cpu = cpus_.find(charged.cpu);
     Row& row =
         row_for(key_of(cpu != cpus_.end() ? &cpu->second.first : nullptr, &charged.task, nullptr));
     row.comm = options_->has(Key::Process) ? charged.task.process_name : charged.task.comm;
-    row.usage += usage_of(charged.activity, references[charged.cpu], *run_);
+    row.usage += usage_of(charged.activity, references.of(charged.cpu), *run_);
   }
 }
 
 void Tally::add_code(const Window& window) {
   rename(window.renamings);
-  auto references = references_by_cpu(window);
+  const References references(window);
   std::vector<std::optional<uint32_t>> own_indexes(window.frames.size());
   for (const CodeWindow& code : window.code) {
     const Place place{.cpu = code.cpu};
     const Frame& leaf = window.frames[code.stack.front()];
-    Usage usage = usage_of(code, references[code.cpu], *run_);
+    Usage usage = usage_of(code, references.of(code.cpu), *run_);
     if (!leaf.resolved) usage.unresolved_ns = usage.cpu_ns;
+    if (!leaf.resolved && leaf.dso.starts_with("perf-") && unnamed_jit_ns_.size() < most_rows) {
+      unnamed_jit_ns_[symbol_label(leaf)] += usage.cpu_ns;
+    }
     Row& row = row_for(key_of(&place, &code.task, &leaf));
     row.comm = code.task.process_name;
     row.usage += usage;
@@ -121,9 +129,7 @@ void Tally::add_code(const Window& window) {
     if (rows_.size() + stacks_ < most_rows) {
       for (const uint32_t frame : code.stack) {
         std::optional<uint32_t>& index = own_indexes[frame];
-        if (!index)
-          index = frame_indexes_.try_emplace(window.frames[frame], frames_.size()).first->second;
-        if (*index == frames_.size()) frames_.push_back(window.frames[frame]);
+        if (!index) index = index_of(window.frames[frame]);
         stack.push_back(*index);
       }
     } else {
@@ -138,25 +144,36 @@ void Tally::add_code(const Window& window) {
 void Tally::rename(const std::vector<Renaming>& renamings) {
   if (renamings.empty()) return;
   std::unordered_map<std::string, std::string> symbols;
+  std::unordered_map<uint32_t, uint32_t> new_indexes;
   for (const auto& [from, symbol] : renamings) {
     symbols[symbol_label(from)] = symbol;
+    if (const auto named = unnamed_jit_ns_.extract(symbol_label(from)))
+      named_late_ns_ += named.mapped();
     if (const auto known = frame_indexes_.find(from); known != frame_indexes_.end()) {
-      frames_[known->second] = {from.dso, symbol, false, true};
+      new_indexes[known->second] = index_of({from.dso, symbol, false, true});
     }
   }
-  std::vector<RowKey> outdated;
-  for (const auto& [key, row] : rows_) {
-    if (symbols.contains(key.symbol)) outdated.push_back(key);
-  }
-  for (RowKey& key : outdated) {
-    Row old = std::move(rows_.extract(key).mapped());
-    old.usage.unresolved_ns = 0;
-    key.symbol = symbols[key.symbol];
+  for (auto& [old_key, old] : std::exchange(rows_, {})) {
+    RowKey key = old_key;
+    if (const auto symbol = symbols.find(key.symbol); symbol != symbols.end())
+      key.symbol = symbol->second;
     Row& row = rows_[key];
     row.comm = old.comm;
+    row.label = old.label;
     row.usage += old.usage;
-    for (const auto& [stack, usage] : old.stacks) row.stacks[stack] += usage;
+    for (const auto& [old_stack, usage] : old.stacks) {
+      std::vector<uint32_t> stack = old_stack;
+      for (uint32_t& frame : stack)
+        frame = new_indexes.contains(frame) ? new_indexes[frame] : frame;
+      row.stacks[stack] += usage;
+    }
   }
+}
+
+uint32_t Tally::index_of(const Frame& frame) {
+  const auto [entry, is_new] = frame_indexes_.try_emplace(frame, frames_.size());
+  if (is_new) frames_.push_back(frame);
+  return entry->second;
 }
 
 // A task's share is of one CPU's time; any other row's is of the CPUs that it spans.
@@ -192,12 +209,16 @@ Report Tally::report() const {
   std::map<RowKey, Row> by_place;
   report.cpus.reserve(cpus_.size());
   for (const auto& [id, cpu] : cpus_) {
-    report.cpus.push_back({.key = {.cpu = id}, .usage = cpu.second, .cpus = 1});
-    report.all_cpus.usage += cpu.second;
+    report.cpus.push_back(
+        {.key = {.cpu = id},
+         .usage = with_energy_of_whole_time(cpu.second, *run_, period_.duration_ns),
+         .cpus = 1});
+    const Usage& usage = report.cpus.back().usage;
+    report.all_cpus.usage += usage;
     const RowKey key = key_of(&cpu.first, nullptr, nullptr);
     if (rows_are_cpus) {
       Row& row = by_place[key];
-      row.usage += cpu.second;
+      row.usage += usage;
       row.cpus++;
     }
     // A CPU that the chosen tasks never ran on still gets its row.
@@ -214,6 +235,7 @@ Report Tally::report() const {
   for (auto& [key, row] : by_place) add_row(key, std::move(row));
   if (kind_ == HandlerRows) report.total.usage = report.all_cpus.usage;
   if (kind_ == TaskRows || kind_ == HandlerRows) set_wall_times(report);
+  report.total.usage.unresolved_ns -= named_late_ns_;
   report.total.usage.partial = report.all_cpus.usage.partial;
   report.total.cpus = report.all_cpus.cpus = cpus_.size();
   finish_report(report);

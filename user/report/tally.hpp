@@ -26,6 +26,7 @@ class Tally {
   void add_code(const Window& window);
   void rename(const std::vector<Renaming>& renamings);
   [[nodiscard]] RowKey key_of(const Place* place, const Task* task, const Frame* frame) const;
+  uint32_t index_of(const Frame& frame);
   void set_wall_times(Report& report) const;
 
   const Run* run_;
@@ -37,6 +38,8 @@ class Tally {
   std::map<int, std::pair<Place, Usage>> cpus_;
   std::map<Frame, uint32_t> frame_indexes_;
   std::vector<Frame> frames_;
+  std::unordered_map<std::string, uint64_t> unnamed_jit_ns_;
+  uint64_t named_late_ns_ = 0;
   size_t stacks_ = 0;
 };
 

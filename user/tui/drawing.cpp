@@ -38,7 +38,7 @@ void LiveView::draw() {
   terminal_.clear();
   int column = terminal_.put(0, 0, "corebusy ", Look::Bold);
   for (size_t tab = 0; tab < tab_titles.size(); tab++) {
-    column = terminal_.put(0, column, fmt::format(" {} {} ", tab + 1, tab_titles[tab]),
+    column = terminal_.put(0, column, fmt::format(" {}:{} ", tab + 1, tab_titles[tab]),
                            tab == static_cast<size_t>(focus_.tab) ? Look::Reverse : Look::Plain);
   }
   if (paused_) terminal_.put(0, column + 2, "PAUSED", Look::Bold);
