@@ -142,7 +142,7 @@ def test_drill_from_a_cgroup_to_a_process_to_its_symbols_and_back(top, named, sp
     screen = terminal.wait_for("[.] hot")
     assert f"{inside.pid} (inside)" in screen and "spin_cxx" not in screen
     terminal.press("Escape")
-    terminal.wait_for(f"In cgroup {cgroup.name}")
+    terminal.wait_for(f"cgroup {cgroup.name}")
     terminal.press("Escape")
     terminal.wait_for(re.compile(r"Cgroup\b").search)
 
