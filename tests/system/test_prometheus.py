@@ -126,7 +126,7 @@ def test_promql_agrees_with_stat(corebusy, workloads, cgroups, spawn, tmp_path):
         seen, expected = measure()
         if seen == approx(expected, rel=0.02):
             break
-    print(f"worst difference: {max(abs(seen[key] / expected[key] - 1) for key in seen):.2%}")
+    print("worst difference:", max((abs(seen[key] / expected[key] - 1), key) for key in seen))
     assert seen == approx(expected, rel=0.02)
     assert prometheus.query("max_over_time(node_textfile_scrape_error[1m])") == [0]
     assert prometheus.query('ALERTS{alertname=~"CorebusyLostData|CorebusyStale"}') == []

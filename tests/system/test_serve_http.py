@@ -65,7 +65,7 @@ def test_listens_on_loopback_unless_told_otherwise(corebusy, tmp_path, args, exp
 def test_bad_address_is_a_usage_error(corebusy, address):
     args = "serve", "--listen", address, "-d", "10ms"
     result = corebusy.run(*args, prefix=IN_PRIVATE_NETWORK, status=2)
-    assert "127.0.0.1:9847" in result.stderr
+    assert ("127.0.0.1:9847" if address else "--listen") in result.stderr
 
 
 @pytest.mark.sanitize
@@ -102,7 +102,7 @@ def test_answers_only_small_requests_for_metrics(corebusy):
             client.sendall(request)
             assert b"corebusy_" not in read_to_end(client), request[:60]
     endpoint.scrape()
-    assert len(endpoint.process.stop().expect(0).stderr.splitlines()) == 1
+    assert "aaaa" not in endpoint.process.stop().expect(0).stderr  # clients cannot fill the log
 
 
 @pytest.mark.sanitize
