@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "perf/event_spec.hpp"
