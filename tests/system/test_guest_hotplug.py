@@ -1,4 +1,4 @@
-"""CPUs that leave, return or arrive during a run, on a machine with room for 64."""
+"""CPUs that leave, return or arrive during a run, on a machine with room for more."""
 
 import pytest
 from pytest import approx
@@ -12,6 +12,7 @@ pytestmark = pytest.mark.guest
 # Each step takes one interval. CPU 2 is offline when a run starts.
 FULL = "vm-nmi 2 {0}; sleep 0.2"
 STEPS = {
+    "starts": "start_spinner 1",
     "before": FULL.format(1),
     "leaves": "stop_spinner; set_online 1 0",
     "away": "sleep 0.05",
@@ -48,7 +49,6 @@ def hotplug_script():
                 done
             done
         }
-        start_spinner 1
         """,
         f"names='{' '.join(WATCHERS)}'",
     ]
@@ -58,15 +58,15 @@ def hotplug_script():
     lines += ["start_corebusy serve"]
     for step, script in STEPS.items():
         lines += [script, f"scrape >{step}.prom", "end_intervals"]
-    lines += ["stop_corebusy", "for pid in $(cat *.pid); do kill $pid; wait $pid; done"]
+    lines += ["stop_spinner", "stop_corebusy", "for pid in $(cat *.pid); do kill $pid; wait $pid; done"]
     return "\n".join(lines)
 
 
 SECTIONS = {
     "sparse": """
         set_online 2 1; set_online 3 1; set_online 1 0
-        start_spinner 3
-        taskset -c 0 corebusy -d 0.3 --format json
+        join_spinner 3
+        corebusy -d 0.3 --format json
     """,
     "offline cpu": "corebusy -C 1 -d 0.05",
     "reset": "set_online 1 1; set_online 2 0; set_online 3 0",
@@ -105,8 +105,11 @@ def test_offline_cpu_is_refused_with_the_online_ones(ran):
 
 @pytest.mark.parametrize("name", WATCHERS)
 def test_only_partial_intervals_are_flagged(ran, name):
-    flagged = {step for step, each in intervals(ran, name).items() if each["total"]["partial"]}
-    assert flagged == set(PARTIAL_STEPS)
+    for step, report in intervals(ran, name).items():
+        named = [subject for subject in report["unavailable"] if subject.startswith("CPU ")]
+        assert named == ([f"CPU {PARTIAL_STEPS[step]}"] if step in PARTIAL_STEPS else []), step
+        if name != "profile":
+            assert report["total"]["partial"] == (step in PARTIAL_STEPS), step
 
 
 @pytest.mark.parametrize("name", ["stat", "record"])

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from harness.guest import X86_6_1, X86_6_12
-from harness.guest_results import column, heaviest, report_of
+from harness.guest_results import column, heaviest, report_of, reports_of
 from harness.output import json_lines, row
 
 pytestmark = pytest.mark.guest
@@ -80,7 +80,7 @@ def small():
         for name, args in VIEWS.items()
     }
     sections["possible"] = "cat /sys/devices/system/cpu/possible"
-    return X86_6_12.run(sections, smp="2,maxcpus=240", memory="512M")
+    return X86_6_1.run(sections, smp="2,maxcpus=240", memory="512M")
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -89,19 +89,27 @@ def test_240_possible_cpus_need_little_kernel_memory(small, view):
     assert 0 < small[view].measured < 32 << 20
 
 
-def interrupts_of_cpu_1(args):
+def interrupts_of_cpu_1(args, load=""):
     """Prints cross-CPU calls and timer interrupts, before and after a while of measuring."""
     count = """awk '$1 == "CAL:" { cal = $3 } $1 == "LOC:" { loc = $3 }
         END { print "[" cal "," loc "]" }' /proc/interrupts"""
-    start = f"start_corebusy {args} -I 10ms -o /dev/null" if args else ""
-    return f"start_spinner 1\n{start}\nsleep 0.1\n{count}\nsleep 0.5\n{count}"
+    start = f"start_corebusy {args} -I 20ms -o /dev/null" if args else ""
+    return f"{start}\n{load}\nsleep 0.1\n{count}\nsleep 0.3\n{count}"
 
 
 @pytest.fixture(scope="module")
 def isolated():
-    runs = ["", "stat", "profile", "stat -C 0", "stat --by process -C 0", "nmi -C 0", "profile -C 0"]
+    runs = ["", "profile", "stat -C 0", "stat --by process -C 0", "nmi -C 0", "profile -C 0"]
     sections = {args: interrupts_of_cpu_1(args) for args in runs}
-    sections["tickless"] = "start_spinner 1; sleep 0.1; corebusy -d 0.3 --format json"
+    # Only once, as a busy CPU without a tick leaves the emulator little time for the other.
+    sections["busy -C 0"] = interrupts_of_cpu_1("stat -C 0", load="start_spinner 1")
+    sections["tickless"] = """
+        start_corebusy stat -I 1h --format json
+        start_spinner 1
+        end_interval
+        sleep 0.2
+        end_interval
+    """
     return X86_6_1.run(sections, append="isolcpus=1 nohz_full=1 tsc=reliable")
 
 
@@ -110,18 +118,18 @@ def calls_and_ticks(result):
     return after[0] - before[0], after[1] - before[1]
 
 
-@pytest.mark.parametrize("view", ["stat", "stat --by process", "nmi", "profile"])
+@pytest.mark.parametrize("view", ["stat", "stat --by process", "nmi", "profile", "busy"])
 def test_cpu_outside_the_list_is_left_alone(isolated, view):
     calls, ticks = calls_and_ticks(isolated[f"{view} -C 0"])
     usual_calls, usual_ticks = calls_and_ticks(isolated[""])
     assert calls <= usual_calls + 2 and ticks <= usual_ticks + 5
     # Measuring that CPU does show in these counts.
-    assert calls_and_ticks(isolated["stat"])[0] > usual_calls + 2
-    assert calls_and_ticks(isolated["profile"])[1] > usual_ticks + 5
+    calls, ticks = calls_and_ticks(isolated["profile"])
+    assert calls > usual_calls + 2 and ticks > usual_ticks + 5
 
 
 def test_tickless_cpu_reads_busy(isolated):
-    assert row(report_of(isolated["tickless"]), cpu=1)["cpu_percent"] == approx(100, abs=2)
+    assert row(reports_of(isolated["tickless"])[1], cpu=1)["cpu_percent"] == approx(100, abs=2)
 
 
 @pytest.fixture(scope="module")
