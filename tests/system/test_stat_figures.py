@@ -98,10 +98,15 @@ def test_each_source_with_a_known_ratio(corebusy, workloads, tsc_mhz, roles, sou
     assert [report["total"][field] for field in fields] == approx(figures(tsc_mhz), rel=0.005)
 
 
+@pytest.mark.parametrize("options", [
+    pytest.param([f"--counter=cycles={CLOCK}"], id="others-absent",
+                 marks=pytest.mark.skipif(HAS_PMU, reason="this machine has better sources")),
+    pytest.param(fed(cycles=CLOCK), id="others-still"),
+])
 @attempts(2)
-def test_cycles_over_time_leaves_out_idle_time(corebusy, workloads):
+def test_cycles_over_time_leaves_out_idle_time(corebusy, workloads, options):
     workloads.start("spin", percent=20, seconds=30, cpu=WORK_CPU)
-    report = corebusy.report(*fed(cycles=CLOCK), "-C", WORK_CPU, "-d", 0.3)
+    report = corebusy.report(*options, "-C", WORK_CPU, "-d", 0.3)
     assert report["total"]["freq_mhz"] == approx(1000, rel=0.02)
 
 

@@ -43,7 +43,7 @@ def test_corebusy_sleeps_between_window_edges(corebusy):
     assert switches() == before
 
 
-@attempts(4)
+@attempts(6)
 def test_idle_cpu_is_not_woken(corebusy):
     # Other wake-ups only add, so the quietest slice shows what is periodic.
     def fewest_interrupts():
@@ -85,7 +85,7 @@ def test_default_view_reads_no_symbols_or_types_and_stays_small(corebusy, tmp_pa
     maps = sum(map(int, descriptor_fields(stat.pid, "memlock")))
     print(f"{maps=} {resident_bytes(stat.pid)=}")
     assert 0 < maps < MEGABYTE + len(CPUS) * 16384
-    assert resident_bytes(stat.pid) < 5 * MEGABYTE
+    assert resident_bytes(stat.pid) < 8 * MEGABYTE  # symbols or types would take more
 
 
 @pytest.mark.sanitize

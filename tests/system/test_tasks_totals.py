@@ -15,7 +15,8 @@ from harness.workloads import WORK_CPU
 
 LOADS = {
     "spinner": ("spin", dict(seconds=0.4)),
-    "sleeper": ("spin", dict(seconds=0.8, percent=20)),
+    "part-time": ("spin", dict(seconds=0.8, percent=20)),
+    "sleeper": ("sleep", dict(seconds=0.5, period=0.001)),
     "16-threads": ("threads", dict(count=16, each=0.03)),
     "2000-processes": ("children", dict(count=2000, each=0.001)),
 }
@@ -39,6 +40,18 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
     print(ours, waited, cgroup.cpu_seconds() - before)
     assert ours == approx([waited, cgroup.cpu_seconds() - before], rel=0.02)
     assert not any(by_process["lost"].values())
+
+
+@attempts(3)
+def test_cpu_time_of_a_sleeper_agrees_with_perfs_task_clock(corebusy, workloads, tmp_path):
+    stat = corebusy.start("-d1h", "--by=process", "--format=json")
+    sleep = workloads.argv("sleep", seconds=0.5, period=0.001)
+    script = f'echo $$ >{tmp_path}/pid; exec "$@"'
+    perf_ms = perf_stat(["task-clock"], "--", "sh", "-c", script, "sh", *sleep)["task-clock"]
+    sleeper = row(stat.stop().expect().report, pid=int((tmp_path / "pid").read_text()))
+    print(sleeper["cpu_time_s"], perf_ms)
+    # The two cut a switch at different points, which matters in slices of microseconds.
+    assert sleeper["cpu_time_s"] == approx(perf_ms / 1000, abs=500 * 4e-6)
 
 
 @pytest.mark.parametrize("command, settings, name, within", [
