@@ -124,6 +124,8 @@ def test_multiplexing_cost_is_shown_or_its_refusal_explained(ran, guest):
         assert report_of(ran["cost alone"])["total"]["multiplexing_count"] == 0
 
 
-def test_self_test_passes_on_real_cycles(ran):
-    rows = report_of(ran["self test"])["rows"]
-    assert "failed" not in column(rows, "status") and "passed" in column(rows, "status")
+def test_self_test_notices_that_the_counter_is_not_the_clock(ran):
+    """The emulator adds at its host's speed, whatever its cycles counter says."""
+    report = ran["self test"].expect(1).report
+    verdict = row(report, status="failed", source="cycles-time")
+    assert float(verdict["detail"].split(";")[0]) == approx(1000, rel=0.02)
