@@ -44,7 +44,7 @@ def assert_unknown_is_not_a_number(text, format):
 
 @pytest.mark.parametrize(
     "view, format",
-    [pytest.param(v, f, marks=[pytest.mark.sanitize] * (f != "csv")) for v, f in CASES],
+    [pytest.param(v, f, marks=[pytest.mark.sanitize] * (f in ("table", "svg"))) for v, f in CASES],
 )
 def test_replay_equals_the_live_run(corebusy, workloads, cgroups, tmp_path, view, format):
     workloads.start("spin", seconds=60, percent=50, cgroup=cgroups.make("recorded"))

@@ -10,8 +10,6 @@ from harness.output import row
 from harness.tool import Tool
 from harness.workloads import WORK_CPU, Workloads
 
-pytestmark = pytest.mark.sanitize
-
 
 @pytest.fixture(scope="module")
 def directory(tmp_path_factory):
@@ -50,6 +48,7 @@ def test_each_side_equals_its_own_report(report, keys):
     assert_side_by_side(*(row(each, **keys) for each in (both, first, second)), fields)
 
 
+@pytest.mark.sanitize
 def test_a_symbol_on_one_side_has_no_share_and_no_freq_on_the_other(report):
     both = report(*COMPARISON, *JSON).report
     hot, sixty = both["rows"][:2]
@@ -58,6 +57,7 @@ def test_a_symbol_on_one_side_has_no_share_and_no_freq_on_the_other(report):
     assert hot["freq_mhz_diff"] is None and sixty["overhead_percent_diff"] < 0
 
 
+@pytest.mark.sanitize
 def test_top_keeps_both_sides_whole(report):
     text = report(*COMPARISON, "--top", 1, "--format", "csv").stdout
     rows = list(csv.DictReader(io.StringIO(text)))
@@ -66,11 +66,13 @@ def test_top_keeps_both_sides_whole(report):
         assert sum(float(each[f"overhead_percent_{side}"]) for each in rows) == pytest.approx(100)
 
 
+@pytest.mark.sanitize
 def test_sort_by_a_difference(report):
     rows = report(*COMPARISON, "--sort", "overhead_percent_diff:asc", *JSON).report["rows"]
     assert (rows[0]["symbol"], rows[-1]["symbol"]) == ("sixty", "hot")
 
 
+@pytest.mark.sanitize
 def test_the_table_says_which_file_is_which(report):
     table = report(*COMPARISON).stdout
     assert re.search(r"0\.00% +[\d.]+% +\+[\d.]+% .* hot$", table, re.M), table

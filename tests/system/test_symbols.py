@@ -138,11 +138,11 @@ def test_a_process_that_was_loaded_on_a_cpu_that_is_not_watched(corebusy):
 @attempts(3)
 def test_a_plugin_that_was_swapped_on_a_cpu_that_is_not_watched(corebusy):
     # It is on the watched CPU for a part of each plugin's 0.4 s. Nothing announces the swap, which
-    # is therefore noticed only when an interval ends.
+    # is therefore noticed only when the mappings are read again.
     visit = f"sleep 0.1; taskset -pc {WORK_CPU} $!; sleep 0.15; taskset -pc 0 $!; sleep 0.15;"
     script = f'"$@" & {visit} {visit} wait'
     argv = ["taskset", "-c", 0, "sh", "-c", script, "sh", WORKLOADS / "plugin_host", 0.4, *PLUGINS]
-    report = corebusy.reports("profile", "-C", WORK_CPU, "-I", 0.1, "--summary", "--", *argv)[-1]
+    report = corebusy.report("profile", "-C", WORK_CPU, "--", *argv)
     assert min(share(report, symbol=name) for name in ("alpha_hot", "beta_hot")) > 25
 
 

@@ -12,8 +12,6 @@ from harness.paths import WORKLOADS
 from harness.process import run, wait_until
 from harness.profiles import copy_program, heaviest
 
-pytestmark = pytest.mark.sanitize
-
 NOBODY = 65534
 PATIENCE_S = 20
 
@@ -68,6 +66,7 @@ def test_perf_map_traps(jit, cleanup, trap):
     assert name().startswith(f"{path.name}+0x")
 
 
+@pytest.mark.sanitize
 def test_good_lines_count_among_bad_ones(jit):
     path, address, name = jit
     bad = ["", "zz 10 x", "f" * 40 + " 1 x", "ffffffffffffffff ffffffffffffffff x", "\0" * 200000]
@@ -115,6 +114,7 @@ def damage_sections(image, kind):
         image[table:] = random.Random(2).randbytes(len(image) - table)
 
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize("kind", ["table-beyond-the-end", "too-many", "huge-sizes", "noise"])
 def test_malformed_programs(corebusy, tmp_path, kind):
     program = copy_program("spin_pie", tmp_path / "app")
