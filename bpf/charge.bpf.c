@@ -5,10 +5,13 @@
 CB_MAP(task_rows_0, HASH, sizeof(struct cb_task_key), sizeof(struct cb_task_row), 0);
 CB_MAP(task_rows_1, HASH, sizeof(struct cb_task_key), sizeof(struct cb_task_row), 0);
 
+enum { LONGEST_WAKE_UP_NS = 100 * 1000 };
+
 struct charge {
   struct cb_task_key key;
   __u64 switches;
   __u64 migrations;
+  __u64 leaves_idle;
 };
 
 enum destination { NOWHERE, OWN_ROW, OVERFLOW_ROW };
@@ -57,6 +60,7 @@ static __always_inline enum destination choose_key(struct cb_cpu* cpu, int occas
   if (!thread) {
     charge->key.cpu = cpu_id;
     if (task != cpu->idle_task) return place_stranger();
+    charge->leaves_idle = charge->switches;
     return settings.filter_tasks || settings.filter_cgroups ? NOWHERE : OWN_ROW;
   }
   const __u32 generation = task_generation;
@@ -120,17 +124,29 @@ static __always_inline void read_task_counters(struct cb_cpu* cpu, __u64 span_ns
   }
 }
 
+// Like the kernel, bill a task for waking its CPU. Any longer work was not for its sake alone.
+// Returns how much of the idle task's slice is left to the next task.
+__noinline int hand_over_wake_up(struct cb_cpu* cpu, __u64 slice_ns) {
+  if (!cpu) return 0;
+  __u64 waking_ns = cpu->task_mark.busy_ns - cpu->woke_at_busy_ns;
+  if (waking_ns > slice_ns) waking_ns = slice_ns;
+  if (waking_ns > LONGEST_WAKE_UP_NS) waking_ns = LONGEST_WAKE_UP_NS;
+  cpu->task_mark.busy_ns -= waking_ns;
+  return (int)waking_ns;
+}
+
 static __always_inline void charge_current_task(struct cb_cpu* cpu, int occasion) {
   const __u64 now = cpu->edge_is_pending ? cpu->totals.time_ns : bpf_ktime_get_ns();
   const int is_baseline = !cpu->task_mark.time_ns;  // its deltas belong to nobody
   const __u64 span_ns = catch_up(&cpu->task_mark.time_ns, now);
-  const __u64 busy_ns = catch_up(&cpu->task_mark.busy_ns, busy_clock(cpu, now));
+  __u64 busy_ns = catch_up(&cpu->task_mark.busy_ns, busy_clock(cpu, now));
   const __u64 nmi_count = catch_up(&cpu->task_nmi_count, cpu->totals.nmi_count);
   const __u64 nmi_ns = catch_up(&cpu->task_nmi_ns, cpu->totals.nmi_ns);
   read_task_counters(cpu, span_ns);
   if (is_baseline) return;
   struct charge charge = {};
   struct cb_task_row* row = row_for_current_task(cpu, occasion, &charge);
+  if (charge.leaves_idle) busy_ns -= hand_over_wake_up(cpu, busy_ns);
   cpu->totals.switches += charge.switches;
   cpu->totals.migrations += charge.migrations;
   if (!row) return;

@@ -24,10 +24,10 @@ int edge(__u64* args) {
   struct cb_cpu* cpu = this_cpu_even_if_unselected();
   if (!cpu || !begin_update(cpu)) return CB_EDGE_RETRY;
   const int rebase = args[1] != 0;
+  if (rebase || !cpu->selected) cpu->task_mark.time_ns = 0;
   if (rebase) {
     cpu->idle_cycles = 0;
     cpu->interrupt_depth = 0;
-    cpu->task_mark.time_ns = 0;
     cpu->sample_mark.time_ns = 0;
     cpu->selected = 1;
   }

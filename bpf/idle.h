@@ -5,6 +5,7 @@
 
 static __always_inline void set_idle(struct cb_cpu* cpu, int idle, __u64 now) {
   stopwatch_set(&cpu->idle_clock, now, idle);
+  if (settings.charge_tasks) cpu->woke_at_busy_ns = busy_clock(cpu, now);
   __u64 cycles = 0;
   if (drops_idle_cycles(cpu) && read_raw_value(CB_CYCLES, &cycles)) {
     stopwatch_set(&cpu->idle_cycles, cycles, idle);

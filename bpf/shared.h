@@ -178,6 +178,7 @@ struct cb_cpu {
   __u32 occasion;
   __u32 edge_is_pending;  // the charging program finishes it
   __u64 idle_task;
+  __u64 woke_at_busy_ns;
 
   struct cb_mark probe_mark;
   __u64 probe_counted_busy_ns;

@@ -20,6 +20,11 @@ layer(http corebusy_base)
 layer(cli corebusy_collect corebusy_recording corebusy_tui corebusy_http CLI11::CLI11)
 target_compile_definitions(corebusy_cli PRIVATE COREBUSY_VERSION="${PROJECT_VERSION}")
 
+# These run once or wait for the kernel. Smaller code is paged in sooner and takes less memory.
+foreach(folder host perf probes tui http cli)
+  target_compile_options(corebusy_${folder} PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${COREBUSY_SANITIZE}>>>:-Os>)
+endforeach()
+
 add_executable(corebusy main.cpp)
 target_link_libraries(corebusy PRIVATE corebusy_cli)
 if(NOT COREBUSY_SANITIZE)

@@ -33,7 +33,12 @@ class OptionTable {
   }
   void each(const char* names, const char* type, const std::string& help,
             const std::function<void(const std::string&)>& take) {
-    const auto take_all = [take](const CLI::results_t& values) {
+    const auto take_all = [names, take](const CLI::results_t& values) {
+      // Most likely a shell variable that is not set.
+      if (std::ranges::any_of(values, &std::string::empty)) {
+        throw usage_error(fmt::format("{} got an empty value; give one, or leave the option out",
+                                      split(names, ",").back()));
+      }
       std::ranges::for_each(values, take);
       return true;
     };
@@ -41,13 +46,7 @@ class OptionTable {
   }
   template <typename Text>
   void text(const char* names, const char* type, Text& value, const std::string& help) {
-    each(names, type, help, [names, &value](const std::string& given) {
-      // Most likely a shell variable that is not set.
-      if (given.empty())
-        throw usage_error(
-            fmt::format("{} needs a value, and got an empty one", split(names, ",").back()));
-      value = given;
-    });
+    each(names, type, help, [&value](const std::string& given) { value = given; });
   }
   void list(const char* names, const char* type, std::vector<std::string>& values,
             const std::string& help) {
@@ -200,6 +199,8 @@ void take_operands(std::vector<std::string> operands, Options& options, std::str
   std::string hint = wraps ? "put a program to run after --, or " : "";
   if (options.command == Command::Record) hint.insert(0, "name the file with -o, ");
   if (options.command == Command::Report) hint = "name a second recording with --compare, or ";
+  if (std::ranges::find(command_help, operands[0], &CommandHelp::name) != command_help.end())
+    hint = "put the command before its options, or ";
   throw usage_error(fmt::format("{} does not take '{}'; {}see `corebusy {} --help`", command,
                                 operands[0], operands[0].starts_with('-') ? "" : hint, command));
 }

@@ -98,8 +98,12 @@ void Counters::reopen(const Host& host, int cpu) {
 
 bool Counters::divides_cycles_by_time(int cpu) const {
   const auto& events = on(cpu);
+  // The read itself makes the CPU run, so a counter that works is past 0.
+  const auto counts = [&](Role role) {
+    return events[role] && events[role].read().value_or(Count{}).value > 0;
+  };
   return events[Cycles] &&
-         !(events[Tsc] && (events[RefCycles] || (events[Aperf] && events[Mperf])));
+         !(events[Tsc] && (counts(RefCycles) || (counts(Aperf) && counts(Mperf))));
 }
 
 void Counters::describe(cb_settings& settings) const {

@@ -29,7 +29,8 @@ void CpuCollector::start(int id, Cpu& cpu) {
     if (events[index] || cpu.totals.time_ns != 0)
       probes_.set_counter(id, index, events[index].fd());
   }
-  probes_.cpu(id).drop_idle_cycles = counters_.divides_cycles_by_time(id);
+  probes_.cpu(id).drop_idle_cycles =
+      probes_.config().settings.drop_idle_cycles && counters_.divides_cycles_by_time(id);
   cpu.online = events[heartbeat_counter] && probes_.edge(id, bank_, true);
   if (!cpu.online) return;
   remember(id, cpu, snapshot_of(id));

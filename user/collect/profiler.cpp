@@ -23,6 +23,7 @@ Profiler::Profiler(const Host& host, Setup& setup, const Counters& counters, con
 int Profiler::start(int cpu) {
   const int fd = mappings_.open(cpu);
   events_.open(cpu);
+  if (edge_ns_ > 0) symbolizer_.on_events_lost(edge_ns_);  // it ran unwatched since it came online
   return fd;
 }
 

@@ -38,9 +38,16 @@ Activity activity_of(const cb_task_row& row, const Counters& counters, uint64_t 
     if (share > 0.999) share = 1;  // the two times come from different clocks
     return {sum.value, row.busy_ns, static_cast<uint64_t>(std::llround(share * row.busy_ns))};
   };
-  Activity activity{row.span_ns,  row.busy_ns,   row.probe_cycles,
-                    row.probe_ns, row.nmi_count, row.nmi_ns};
-  for (int role = 0; role < CB_ROLES; role++) activity.roles[role] = counter(role);
+  Activity activity{std::max(row.span_ns, row.busy_ns),
+                    row.busy_ns,
+                    row.probe_cycles,
+                    row.probe_ns,
+                    row.nmi_count,
+                    row.nmi_ns};
+  for (int role = 0; role < CB_ROLES; role++) {
+    Count& count = activity.roles[role] = counter(role);
+    count.running_ns = std::min<uint64_t>(count.running_ns, row.span_ns);  // they miss the wake-up
+  }
   activity.events.reserve(counters.event_sources().size());
   for (const EventSource& source : counters.event_sources()) {
     activity.events.push_back(

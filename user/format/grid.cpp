@@ -46,7 +46,8 @@ Grid grid_of(std::span<const Column> columns, const Row* total, std::span<const 
   ordered.reserve(columns.size());
   for (const Column& column : columns) ordered.push_back(&column);
   if (names_go_last)
-    std::ranges::stable_partition(ordered, [](const Column* column) { return !column->is_key; });
+    std::stable_partition(ordered.begin(), ordered.end(),
+                          [](const Column* column) { return !column->is_key; });
   std::string alignment;
   std::vector<std::string> headings;
   headings.reserve(columns.size());

@@ -143,6 +143,9 @@ std::vector<std::string> split_event_list(std::string_view list) {
 EventSpec parse_event(const Host& host, std::string_view text) {
   const std::string lower = lowercase(trim(text));
   const std::string_view name = lower;
+  if (name.find_first_of("{}") != std::string_view::npos) {
+    throw bad_event(text, "leave out the braces; events that form a ratio are grouped anyway");
+  }
   const size_t slashes = std::ranges::count(name, '/');
   if (slashes != 0 && slashes != 2) {
     throw bad_event(text, "a PMU's event has two slashes, like msr/tsc/");

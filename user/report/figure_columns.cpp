@@ -162,7 +162,7 @@ void add_event_columns(std::vector<Column>& columns, const Run& run, const ViewO
     columns.push_back({name, name, Style::Count, in_table, stat_rows,
                        [sums](const Row& row) { return to_cell(sums(row).count()); }, was_scaled,
                        false, true});
-    columns.push_back({name + "_per_cpu_sec", "/cpu-sec", Style::Decimal, in_table, stat_rows,
+    columns.push_back({name + "_per_cpu_sec", name + "/cpu-sec", Style::Decimal, 0, stat_rows,
                        [sums](const Row& row) {
                          return to_cell(ratio(sums(row).count(), sums(row).enabled_ns, 1e9));
                        },
