@@ -124,7 +124,7 @@ TEST(EventRates, AbsentStarvedAndImplausibleCountsAreUnknown) {
                     {counting({{0, 0, 0}, {0, second_ns, 0}, counted(395)})});
   EXPECT_EQ(shown.total("branches instructions cycles insn_per_cycle"), "- - - -");
   EXPECT_EQ(shown.text(),
-            "<not supported>,,branches,0,,,\n<not counted>,,instructions,0,0.00,,\n"
+            "<not supported>,,branches,0,100.00,,\n<not counted>,,instructions,0,0.00,,\n"
             "<not counted>,,cycles,0,0.00,,\n");
   EXPECT_THAT(shown.why_unavailable("instructions"), HasSubstr("watchdog"));
 }

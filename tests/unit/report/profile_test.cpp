@@ -46,10 +46,10 @@ std::vector<Window> named_late() {
   const Task vm = task_named(7, "vm");
   Window early = window_of({cpu_with(0, running(3000, 1))});
   Window late = window_of(early.cpus, 2);
-  early.frames = {{"[jit]", "0x1000"}, {"[jit]", "0x1008"}, {"[jit]", "0x9000"}};
+  early.frames = {{"perf-7.map", "0x1000"}, {"perf-7.map", "0x1008"}, {"perf-7.map", "0x9000"}};
   for (const uint32_t frame : {0, 1, 2})
     early.code.push_back(sampled(vm, {frame}, 3000, 1'000'000));
-  late.frames = {{"[jit]", "loop", false, true}};
+  late.frames = {{"perf-7.map", "loop", false, true}};
   late.code = {sampled(vm, {0}, 1500, 1'000'000)};
   late.renamings = {{early.frames[0], "loop"}, {early.frames[1], "loop"}};
   return {early, late};
@@ -59,8 +59,8 @@ TEST(Profile, ALateNameGathersEarlierSamples) {
   const ViewOptions options{.format = Format::Folded, .stacks = true};
   const Shown shown({}, view_by(View::Profile, "", options), named_late());
   EXPECT_EQ(shown.rows("symbol overhead_percent freq_mhz"),
-            (Lines{"loop 75 2500", "[jit]+0x9000 25 3000"}));
-  EXPECT_EQ(shown.text(), "vm;[jit]+0x9000 1000\nvm;loop 3000\n");
+            (Lines{"loop 75 2500", "perf-7.map+0x9000 25 3000"}));
+  EXPECT_EQ(shown.text(), "vm;loop 3000\nvm;perf-7.map+0x9000 1000\n");
 }
 
 TEST(Profile, ALateNameLeavesNoStackListedTwice) {
@@ -74,8 +74,8 @@ TEST(Profile, ALateNameLeavesNoStackListedTwice) {
 
 TEST(Profile, TheUnresolvedShareIsTheSameHoweverRowsAreGrouped) {
   for (const char* keys : {"symbol", "comm", "dso"}) {
-    const Shown shown({}, view_by(View::Profile, keys), named_late());
-    EXPECT_EQ(shown.report.total.usage.unresolved_ns, 1'000'000) << keys;
+    const Shown shown({}, view_by(View::Profile, keys, {.format = Format::Json}), named_late());
+    EXPECT_THAT(shown.text(), testing::HasSubstr(R"("unresolved_percent": 25.0)")) << keys;
   }
 }
 

@@ -59,7 +59,7 @@ TEST(Rows, TopSumsTheRestInOther) {
   EXPECT_EQ(Shown({}, stat_by("comm", {.top = 3}), {some_tasks()}).rows("comm").back(), "job");
 }
 
-TEST(Rows, RepeatedRunsShowTheirMeanAndSpread) {
+TEST(Rows, RepeatedRunsShowTheirMeanAndItsStandardError) {
   const corebusy::Run run{.subject = "app"};
   const ViewOptions options = stat_by("comm");
   Repeats repeats(run, options);
@@ -71,7 +71,7 @@ TEST(Rows, RepeatedRunsShowTheirMeanAndSpread) {
     repeats.add(window);
   }
   EXPECT_EQ(Shown(run, options, windows).total("cpu_time_s cpu_percent"), "0.1 10");
-  EXPECT_NEAR(repeats.spread().value().cpu_time.value(), 10, 1e-9);
+  EXPECT_NEAR(repeats.spread().value().cpu_time.value(), 10 / std::sqrt(3), 1e-9);
   EXPECT_EQ(repeats.spread().value().elapsed, 0);
 }
 
