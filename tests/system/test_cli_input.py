@@ -10,7 +10,7 @@ from harness.machine import CPUS
 pytestmark = pytest.mark.sanitize
 
 BAD_USAGE = {
-    "-C ''": "0-3,8", "-C x": "0-3,8", "-C 1-0": "backwards", "-C 0-": "0-3,8", "-C=-1": "0-3,8",
+    "-C ''": "empty", "-C x": "0-3,8", "-C 1-0": "backwards", "-C 0-": "0-3,8", "-C=-1": "0-3,8",
     "-C 4000": "online", "-C 0-99999999999999999999": "0-3,8",
     "-d ''": "empty", "-d 0": "1ms", "-d -1": "250ms", "-d nan": "250ms", "-d 1,5": "1.5s",
     "-d 5x": "250ms", "-d 99999999999999h": "1ms", "-I 0.5ms": "1ms", "-d": "--help",
@@ -19,10 +19,10 @@ BAD_USAGE = {
     "--by nothing": "socket", "--by symbol": "socket", "--by cpu,process": "socket",
     "--columns frequency": "freq_mhz", "--sort nothing": "freq_mhz", "--sort cpu:up": "asc",
     "--format xml": "json", "--format svg": "json", "-x ''": "empty", "-x, --format json": "--format",
-    "-e nothing": "cycles", "-e ''": "cycles", "-e cycles:z": ":u", "-e msr/tsc": "msr/tsc/",
+    "-e nothing": "cycles", "-e ''": "empty", "-e cycles:z": ":u", "-e msr/tsc": "msr/tsc/",
     "-e software/config=x/": "number", "--counter cycles": "ROLE=EVENT",
     "--counter speed=cycles": "aperf", "--counter cycles=nothing": "unknown event",
-    "-p ''": "1234", "-p 0": "1234", "-p init": "1234", "-G ''": "empty", "-o ''": "empty", "--ready-fd 99": "not open",
+    "-p ''": "empty", "-p 0": "1234", "-p init": "1234", "-G ''": "empty", "-o ''": "empty", "--ready-fd 99": "not open",
     "-G /no/such/cgroup": "give a directory below",
     "--nothing": "--help", "stats": "--help", "stat sleep 1": "after --", "--": "program",
     "-d x -- true": "250ms", "check -- true": "--", "check -d 1": "--help",
