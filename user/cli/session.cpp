@@ -18,10 +18,11 @@ namespace {
 constexpr uint64_t second_ns = 1'000'000'000;
 
 // Signals are blocked rather than handled, so that a wrapped command inherits the dispositions.
-Fd take_over_process(Inheritance& inheritance) {
+Fd take_over_process(Command command, Inheritance& inheritance) {
   sigset_t wanted;
   sigemptyset(&wanted);
   for (const int number : {SIGINT, SIGTERM, SIGUSR1, SIGCHLD, SIGWINCH}) sigaddset(&wanted, number);
+  if (command == Command::Top) sigaddset(&wanted, SIGQUIT);  // the terminal must be restored
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&wanted, SIGHUP);  // else we are under nohup
@@ -51,7 +52,7 @@ rlimit raise_open_file_limit() {
 Session::Session(const Options& options)
     : options_(options),
       inheritance_(),
-      signals_(take_over_process(inheritance_)),
+      signals_(take_over_process(options.command, inheritance_)),
       signal_watch_(loop_, signals_.get(), [this] { on_signal(); }),
       alarm_(loop_, [this] { on_alarm(); }),
       attention_pause_(loop_, [this] {
