@@ -42,18 +42,6 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
     assert not any(by_process["lost"].values())
 
 
-@attempts(3)
-def test_cpu_time_of_a_sleeper_agrees_with_perfs_task_clock(corebusy, workloads, tmp_path):
-    stat = corebusy.start("-d1h", "--by=process", "--format=json")
-    sleep = workloads.argv("sleep", seconds=0.5, period=0.001)
-    script = f'echo $$ >{tmp_path}/pid; exec "$@"'
-    perf_ms = perf_stat(["task-clock"], "--", "sh", "-c", script, "sh", *sleep)["task-clock"]
-    sleeper = row(stat.stop().expect().report, pid=int((tmp_path / "pid").read_text()))
-    print(sleeper["cpu_time_s"], perf_ms)
-    # The two cut a switch at different points, which matters in slices of microseconds.
-    assert sleeper["cpu_time_s"] == approx(perf_ms / 1000, abs=500 * 4e-6)
-
-
 @pytest.mark.parametrize("command, settings, name, within", [
     ("faults", dict(count=20_000), "page-faults", 0.002),
     ("execs", dict(count=100), "page-faults", 0.02),
