@@ -55,8 +55,16 @@ TRACED = """
     start_spinner 1
     for _ in $(seq 8); do send_backtrace_nmis; done
 """
-# A backtrace takes far longer once it is written to the serial console.
-STORM = "dmesg -n 7; for _ in $(seq 20); do send_backtrace_nmis; done; dmesg -n 4"
+# Makes CPU 1 take a stack trace for each line that its handler prints, which is most of its time.
+SLOW_HANDLER = f"""
+    echo 1 >/sys/module/nmi_backtrace/parameters/backtrace_idle
+    cd {TRACING}
+    echo '*printk*' >set_ftrace_filter
+    echo 2 >tracing_cpumask
+    echo function >current_tracer
+    echo 1 >options/func_stack_trace
+"""
+STORM = "taskset -c 0 sh -c 'for _ in $(seq 30); do echo l >/proc/sysrq-trigger; done'"
 EXECS = "workload execs count=20 >/dev/null"
 COST = "nmi --profiling-cost --by cpu --format json"
 
@@ -78,6 +86,7 @@ SECTIONS = {
     "profile": during("profile -F 99 --top 1", "vm-nmi 7 1"),
     "profile one cpu": during("profile -F 99 -C 0 --format json"),
     "serve": during("serve", f"{SEND}; sleep 0.02; scrape"),
+    "slow handler": SLOW_HANDLER,
     "storm": during("nmi --by cpu --format json", STORM),
     "storm in stat": during("stat -d 1h --format json", STORM),
     "self cost": during("nmi --self-cost --format json"),
