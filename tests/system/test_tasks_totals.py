@@ -15,8 +15,7 @@ from harness.workloads import WORK_CPU
 
 LOADS = {
     "spinner": ("spin", dict(seconds=0.4)),
-    "part-time": ("spin", dict(seconds=0.8, percent=20)),
-    "sleeper": ("sleep", dict(seconds=0.5, period=0.001)),
+    "sleeper": ("spin", dict(seconds=0.8, percent=10)),
     "16-threads": ("threads", dict(count=16, each=0.03)),
     "2000-processes": ("children", dict(count=2000, each=0.001)),
 }
@@ -40,6 +39,18 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
     print(ours, waited, cgroup.cpu_seconds() - before)
     assert ours == approx([waited, cgroup.cpu_seconds() - before], rel=0.02)
     assert not any(by_process["lost"].values())
+
+
+@attempts(4)
+def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
+    """Its time is nearly all wake-up, of which switch-to-switch time alone would miss half.
+
+    The kernel starts its clock inside the waking interrupt, and we at the interrupt's start.
+    """
+    wake_ups = 500
+    report = corebusy.report("--", *workloads.argv("sleep", seconds=0.5, period=0.5 / wake_ups))
+    waited = report["command"]["user_s"] + report["command"]["system_s"]
+    assert report["total"]["cpu_time_s"] == approx(waited, abs=wake_ups * 3e-6)
 
 
 @pytest.mark.parametrize("command, settings, name, within", [

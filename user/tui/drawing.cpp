@@ -131,7 +131,7 @@ std::string LiveView::status() const {
   if (helping_) return "Press any key.";
   if (editing_) return "Filter: " + printable(filter_) + "_";
   if (!filter_.empty()) return fmt::format("Filter: {}   (Esc clears it)", printable(filter_));
-  if (const std::string lost = report_ ? loss_sentence(report_->period.lost) : ""; !lost.empty())
+  if (std::string lost = report_ ? loss_sentence(report_->period.lost) : ""; !lost.empty())
     return lost;
   return "? help   s sort   / filter   p pause   Enter drill down   Esc back   q quit";
 }
