@@ -35,7 +35,7 @@ static __always_inline void measure_interval(struct cb_cpu* cpu, struct cb_sampl
 #pragma unroll
   for (int role = 0; role < CB_ROLES; role++) {
     __u64 value = 0;
-    if (!(settings.open_counters >> role & 1)) continue;
+    if (!(settings.sample_counters >> role & 1)) continue;
     if (read_value(cpu, role, &value)) {
       row->roles[role] = advance(&cpu->sample_last[role], value);
     } else {

@@ -38,6 +38,7 @@ enum cb_occasion { CB_SWITCHING_OUT, CB_STILL_RUNNING, CB_MOVED_CGROUP, CB_BEFOR
 struct cb_settings {
   __u64 open_counters;    // a bit for each counter in use
   __u64 task_counters;    // those of them that are read at task switches
+  __u64 sample_counters;  // those that are read at samples
   __u64 shared_counters;  // those that the kernel may multiplex
   __u64 cgroup_filter[CB_HIERARCHIES];
   __u8 use_hierarchy[CB_HIERARCHIES];

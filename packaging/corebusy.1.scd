@@ -98,7 +98,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 	Only these CPUs, such as 0-3,8. Others get no event, timer or interrupt.
 
 *-p*, *--pid* _list_
-	Only these processes and their descendants. The run ends when they do.
+	Only these processes and their descendants. The run ends when the given ones do.
 
 *-G*, *--cgroup* _path_
 	Only this cgroup and those below it.

@@ -33,13 +33,14 @@ def short_intervals(rounds: int) -> Iterator[Row]:
 
 def stolen_time(rounds: int) -> Iterator[Row]:
     def alone() -> Figures:
-        return figures_in(output_of(pinned(workload("gaps seconds=2"))))
+        return figures_in(output_of(pinned(workload("gaps seconds=1"))))
 
     def watched() -> Figures:
         with measuring("stat -I 1s"):
             return alone()
 
-    both = medians(rounds, watched, alone)
+    # The cost is a hundredth of the noise, so this needs more rounds than the others.
+    both = medians(3 * rounds, watched, alone)
     for key, name in ("stolen_s", "all gaps"), ("interrupted_s", "gaps under 50 µs"):
         ours, base = (side[key] / side["wall_s"] for side in both)
         what = f"time `stat -I 1s` takes from a busy CPU, {name}"

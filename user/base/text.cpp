@@ -1,6 +1,9 @@
 #include "base/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace corebusy {
 
@@ -17,6 +20,16 @@ std::string lowercase(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return lower;
+}
+
+std::string fixed(double value, int decimals) {
+  double scaled = std::abs(value);
+  for (int i = 0; i < decimals; i++) scaled *= 10;
+  if (!(scaled < 1e18)) return fmt::format("{:.{}f}", value, decimals);
+  std::string text = std::to_string(std::llround(scaled));
+  if (std::ssize(text) <= decimals) text.insert(0, decimals + 1 - text.size(), '0');
+  if (decimals > 0) text.insert(text.size() - decimals, 1, '.');
+  return value < 0 ? '-' + text : text;
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {

@@ -11,6 +11,9 @@ namespace corebusy {
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
+// With so many decimals, at most 9. Far less code runs than in a printer for all doubles.
+std::string fixed(double value, int decimals);
+
 // The trimmed, non-empty pieces between any of the separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 

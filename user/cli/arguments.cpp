@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/quantities.hpp"
@@ -12,8 +13,6 @@
 
 namespace corebusy {
 namespace {
-
-constexpr uint64_t one_second_ns = 1'000'000'000;
 
 std::string joined(const std::vector<std::string>& lists) {
   return fmt::format("{}", fmt::join(lists, ","));
@@ -35,9 +34,9 @@ void apply_times(const Arguments& arguments, Options& options) {
                                     options.command == Command::Top ||
                                     options.command == Command::Serve;
   if (options.interval_ns == 0 && (options.count > 0 || always_has_intervals))
-    options.interval_ns = one_second_ns;
+    options.interval_ns = second_ns;
   if (options.command == Command::Stat && options.interval_ns == 0 && is_open_ended)
-    options.duration_ns = one_second_ns;
+    options.duration_ns = second_ns;
   // A recording has intervals of its own, which are nobody else's business.
   options.view.periodic = options.command == Command::Record
                               ? arguments.interval || options.count > 0
@@ -91,7 +90,9 @@ void apply_view(const Arguments& arguments, Options& options) {
     if (view.histograms || view.profiling_cost) view.view = View::Nmi;
     if (draws_stacks) view.view = View::Profile;
   }
-  if (arguments.dump && !by.empty()) throw usage_error("-D prints each sample; leave out --by");
+  if (arguments.dump && (!by.empty() || view.top > 0 || !view.sort.empty())) {
+    throw usage_error("-D prints each sample, in order of time; leave out --by, --sort and --top");
+  }
   view.by = parse_keys(view.view, by);
   view.by_chosen = !by.empty();
   view.stacks = view.view == View::Profile && (options.stacks || draws_stacks);
@@ -110,6 +111,10 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   if (!options.compare.empty() && (view.periodic || arguments.dump)) {
     throw usage_error("--compare shows whole runs; leave out -I, -n and -D");
+  }
+  if (!options.compare.empty() &&
+      (view.has(Key::Process) || view.has(Key::Thread) || view.has(Key::Pid))) {
+    throw usage_error("two runs share no processes; compare them --by comm");
   }
   if (!arguments.separator) return;
   if (arguments.separator->empty() || arguments.format || view.view != View::Stat ||

@@ -18,6 +18,7 @@ class Output {
   Fd file_;
   int fd_;
   std::string name_;
+  bool is_pipe_ = false;
 };
 
 // Readers see the old content or the new, never a part. All users can read it.

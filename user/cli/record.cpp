@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
@@ -21,7 +22,22 @@ int run_record(const Options& options) {
   const bool prints = options.view_chosen || options.format_chosen;
   Options shown = options;
   if (!prints) shown.view.columns.clear();
+  // With nothing to show or judge, only the warnings are left, and they need no rows kept.
+  if (!prints && options.thresholds.empty()) shown.view = {.by = {Key::Cpu}, .periodic = true};
   Reporter reporter(shown, run);
+  // The recording goes on when the reader of the reports has left.
+  const auto report = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::ClosedPipe) throw;
+      reporter.stop_printing();
+    }
+  };
+  for (const Note& note : run.unavailable) {
+    if (!prints && is_warning(note))
+      say(fmt::format("Unavailable: {}: {}", note.subject, note.reason));
+  }
   const std::string path = options.output.empty() ? options.input : options.output;
   if (prints) {
     reporter.print_to(
@@ -35,16 +51,19 @@ int run_record(const Options& options) {
       say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
     whole_run.add(window);
     writer.append(window);
-    reporter.add(window);
+    report([&] { reporter.add(window); });
   };
   const auto on_end = [&] {
     writer.finish();
-    reporter.finish();
+    report([&] { reporter.finish(); });
     if (const std::string lost = loss_sentence(whole_run.lost); !lost.empty()) say(lost);
     say(fmt::format("recorded {} in {} ({} bytes)", duration_text(whole_run.duration_ns), path,
                     grouped(writer.size())));
   };
-  const int command_status = session.run({.on_window = on_window, .on_end = on_end});
+  const int command_status =
+      session.run({.on_window = on_window,
+                   .on_report_wanted = [&] { report([&] { reporter.report_so_far(); }); },
+                   .on_end = on_end});
   if (whole_run.duration_ns == 0) writer.abandon();  // the command could not be started
   return command_status != 0 ? command_status : reporter.status();
 }

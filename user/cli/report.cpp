@@ -151,17 +151,21 @@ int run_report(const Options& given) {
   fit_view(options, first.run());
   first.require_what_is_asked_for();
   Reporter reporter(options, first.run());
-  if (options.compare.empty()) {
-    reporter.print_to(Output(options.output, STDOUT_FILENO));
-    first.play([&](const Window& window) { reporter.add(window); });
-    reporter.finish();
-  } else {
-    Replay second(options.compare, options);
-    second.require_what_is_asked_for();
-    Report comparison = compare(first.whole_run(), second.whole_run());
-    comparison.compared_files = {options.input, options.compare};
-    reporter.print_to(Output(options.output, STDOUT_FILENO));
-    reporter.deliver(std::move(comparison));
+  try {
+    if (options.compare.empty()) {
+      reporter.print_to(Output(options.output, STDOUT_FILENO));
+      first.play([&](const Window& window) { reporter.add(window); });
+      reporter.finish();
+    } else {
+      Replay second(options.compare, options);
+      second.require_what_is_asked_for();
+      Report comparison = compare(first.whole_run(), second.whole_run());
+      comparison.compared_files = {options.input, options.compare};
+      reporter.print_to(Output(options.output, STDOUT_FILENO));
+      reporter.deliver(std::move(comparison));
+    }
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::ClosedPipe) throw;
   }
   return reporter.status();
 }

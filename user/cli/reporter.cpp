@@ -4,11 +4,16 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "cli/messages.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 
 namespace corebusy {
+
+bool is_warning(const Note& note) {
+  return note.subject == "kernel symbols" || note.subject.ends_with(" Hz");
+}
 
 Reporter::Reporter(const Options& options, const Run& run)
     : options_(options), run_(run), period_(run, options.view) {
@@ -23,9 +28,7 @@ Reporter::Reporter(const Options& options, const Run& run)
 
 void Reporter::add(const Window& window) {
   if (options_.view.view == View::Samples) {
-    Report dump = sample_dump(run_, options_.view, window);
-    sort_rows(dump);
-    return deliver(std::move(dump));
+    return deliver(sample_dump(run_, options_.view, window));
   }
   period_.add(window);
   if (whole_run_) whole_run_->add(window);
@@ -37,8 +40,9 @@ void Reporter::add(const Window& window) {
 }
 
 void Reporter::report_so_far() {
-  // An svg file holds one picture.
-  if (has_unreported_ && options_.view.format != Format::Svg) deliver(period_, false);
+  // An svg file holds one picture, and folded stacks are summed by whatever reads them.
+  const Format format = options_.view.format;
+  if (has_unreported_ && format != Format::Svg && format != Format::Folded) deliver(period_, false);
 }
 
 void Reporter::finish() {
@@ -55,22 +59,34 @@ void Reporter::deliver(const Tally& tally, bool is_summary) {
 }
 
 void Reporter::deliver(Report report) {
+  // The end of a run can leave an interval too short to say anything, which is no failure.
+  const bool is_sliver = reports_++ > 0 && report.period.duration_ns * 2 < options_.interval_ns;
   std::vector<Verdict> verdicts;
-  verdicts.reserve(options_.thresholds.size());
-  for (const Threshold& threshold : options_.thresholds)
-    verdicts.push_back(judge(threshold, report));
-  for (const Verdict& verdict : verdicts) worst_ = std::max(worst_, verdict.kind);
-  if (output_) {
-    cut_rows(report);
-    print(report);
-  } else if (explains_) {
-    for (const std::string& sentence : unavailable_sentences(report, take_new_notes(report)))
-      say(sentence);
+  for (const Threshold& threshold : options_.thresholds) {
+    Verdict verdict = judge(threshold, report);
+    if (verdict.kind == Verdict::Kind::Passed ||
+        (verdict.kind == Verdict::Kind::Unmeasured && is_sliver))
+      continue;
+    worst_ = std::max(worst_, verdict.kind);
+    verdicts.push_back(std::move(verdict));
+  }
+  const auto say_verdicts = [&] {
+    for (const Verdict& verdict : verdicts) say(verdict.message);
+  };
+  try {
+    if (output_) {
+      cut_rows(report);
+      print(report);
+    } else if (explains_) {
+      for (const std::string& sentence : unavailable_sentences(report, take_new_notes(report)))
+        say(sentence);
+    }
+  } catch (const Error&) {
+    say_verdicts();
+    throw;
   }
   warn_of_overhead(report);
-  for (const Verdict& verdict : verdicts) {
-    if (verdict.kind != Verdict::Kind::Passed) say(verdict.message);
-  }
+  say_verdicts();
 }
 
 std::vector<Note> Reporter::take_new_notes(const Report& report) {
@@ -85,14 +101,10 @@ std::vector<Note> Reporter::take_new_notes(const Report& report) {
 void Reporter::print(const Report& report) {
   std::vector<Note> notes = take_new_notes(report);
   const Format format = options_.view.format;
-  const bool is_first = std::exchange(is_first_, false);
-  if (output_) output_->write(render(report, notes, is_first));
+  if (output_) output_->write(render(report, notes, reports_ == 1));
   // A table has these in it, and JSON has fields for them.
   if (format == Format::Table && report.kind != SampleRows && !report.is_comparison) return;
-  if (format == Format::Json)
-    std::erase_if(notes, [](const Note& note) {
-      return note.subject != "kernel symbols" && !note.subject.ends_with(" Hz");
-    });
+  if (format == Format::Json) std::erase_if(notes, std::not_fn(is_warning));
   for (const std::string& sentence : unavailable_sentences(report, notes)) say(sentence);
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty()) say(lost);
 }

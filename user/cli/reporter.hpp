@@ -8,6 +8,9 @@
 
 namespace corebusy {
 
+// Whether a note is about a profile being poorer than was asked for, which stderr always gets.
+bool is_warning(const Note& note);
+
 // Turns windows, live or recorded, into reports: judges them, and prints them if it has an output.
 class Reporter {
  public:
@@ -16,6 +19,7 @@ class Reporter {
 
   void print_to(Output output) { output_.emplace(std::move(output)); }
 
+  void stop_printing() { output_.reset(); }
   // For a command that prints no reports.
   void explain_on_stderr() { explains_ = true; }
 
@@ -45,7 +49,7 @@ class Reporter {
   Verdict::Kind worst_ = Verdict::Kind::Passed;
   bool has_unreported_ = false;
   bool explains_ = false;
-  bool is_first_ = true;
+  uint64_t reports_ = 0;
   bool is_overloaded_ = false;
 };
 

@@ -8,14 +8,11 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "base/io.hpp"
 #include "cli/messages.hpp"
 #include "host/processes.hpp"
 
 namespace corebusy {
 namespace {
-
-constexpr uint64_t second_ns = 1'000'000'000;
 
 // Signals are blocked rather than handled, so that a wrapped command inherits the dispositions.
 Fd take_over_process(Command command, Inheritance& inheritance) {
@@ -84,10 +81,7 @@ int Session::run(Listeners listeners) {
   }
   watch_targets();
   if (listeners_.starts_with_window) collect_now();
-  if (options_.ready_fd >= 0) {
-    const Fd ready(options_.ready_fd > STDERR_FILENO ? options_.ready_fd : dup(options_.ready_fd));
-    write_all(ready.get(), "ready\n", "--ready-fd");
-  }
+  announce_ready();
   if (!options_.wrapped.empty()) {
     if (const auto failed = child_.emplace(options_.wrapped, inheritance_).status()) return *failed;
   }
@@ -96,24 +90,41 @@ int Session::run(Listeners listeners) {
     show_progress("");
     listeners_.on_end();
   } catch (const Error& error) {
-    // Our trouble is no reason to cut the command short.
-    wait_for_child();
-    if (error.kind() != Error::Kind::ClosedPipe) throw;
+    // Our trouble is no reason to cut the command short, and its own failure comes first.
+    const int status = wait_for_child();
+    if (error.kind() == Error::Kind::ClosedPipe) return status;
+    if (status == 0) throw;
+    say(error.what());
+    return status;
   }
-  if (!child_) return 0;
-  const bool time_is_up = !child_->reap() && !interrupted_;
-  if (time_is_up) child_->signal(SIGTERM);
-  wait_for_child();
-  const int status = child_->status().value_or(0);
-  return time_is_up && status == 128 + SIGTERM ? 0 : status;
+  return wait_for_child();
 }
 
-void Session::wait_for_child() {
+// A parent that has stopped listening is no reason not to measure.
+void Session::announce_ready() const {
+  if (options_.ready_fd < 0) return;
+  const Fd ready(options_.ready_fd > STDERR_FILENO ? options_.ready_fd : dup(options_.ready_fd));
+  constexpr std::string_view line = "ready\n";
+  if (write(ready.get(), line.data(), line.size()) < 0 && errno != EPIPE)
+    throw system_error("cannot write to --ready-fd");
+}
+
+int Session::wait_for_child() {
   ended_ = true;
-  if (!child_ || child_->reap()) return;
-  attention_.reset();
-  collector_.reset();
-  loop_.run();
+  if (!child_) return 0;
+  if (!child_->reap()) {
+    attention_.reset();
+    collector_.reset();
+    if (options_.count > 0) {
+      const uint64_t last_report_ns =
+          start_ns_ + std::min<double>(1.0 * options_.count * options_.interval_ns, 1e18);
+      end_ns_ = end_ns_ > 0 ? std::min(end_ns_, last_report_ns) : last_report_ns;
+    }
+    alarm_.set(end_ns_);
+    loop_.run();
+  }
+  const int status = child_->status().value_or(0);
+  return time_ran_out_ && status == 128 + SIGTERM ? 0 : status;
 }
 
 // A run with -p ends when those processes have.
@@ -162,7 +173,11 @@ void Session::schedule() {
 }
 
 void Session::on_alarm() {
-  if (ended_) return;
+  if (ended_) {
+    time_ran_out_ = child_ && !interrupted_;
+    if (child_ && time_ran_out_) child_->signal(SIGTERM);
+    return;
+  }
   const uint64_t now_ns = clock_ns();
   const bool report_is_due = next_report_ns_ > 0 && now_ns >= next_report_ns_;
   if ((end_ns_ > 0 && now_ns >= end_ns_) || (report_is_due && ++intervals_ == options_.count))
@@ -208,8 +223,11 @@ void Session::on_signal() {
   } else if (!child_) {
     end();
   } else {
-    // A terminal sends its signals to the command too. Either way it gets a moment to end.
-    if (info.ssi_code != SI_KERNEL) child_->signal(info.ssi_signo);
+    // A terminal sends its signals to the command too, but a hang-up only to the session's leader.
+    const bool only_we_got_it =
+        info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid());
+    if (only_we_got_it) child_->signal(info.ssi_signo);
+    // It gets a moment to end.
     if (!std::exchange(interrupted_, true)) end_ns_ = clock_ns() + second_ns;
     schedule();
   }

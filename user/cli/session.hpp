@@ -45,7 +45,9 @@ class Session {
   void on_signal();
   void on_child_ended();
   void watch_targets();
-  void wait_for_child();
+  void announce_ready() const;
+  // Ends it when the time is up. Returns its status.
+  int wait_for_child();
 
   const Options& options_;
   Inheritance inheritance_;
@@ -70,6 +72,7 @@ class Session {
   uint64_t runs_ = 0;
   size_t live_targets_ = 0;
   bool interrupted_ = false;
+  bool time_ran_out_ = false;
   bool ended_ = false;
 };
 

@@ -1,12 +1,15 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "cli/session.hpp"
+#include "host/processes.hpp"
 #include "tui/live_view.hpp"
 
 namespace corebusy {
@@ -21,6 +24,8 @@ Tab first_tab(const ViewOptions& view) {
 Plan plan_for_focus(Options options, const Focus& focus) {
   options.view = focus.view();
   if (!focus.cgroup.empty()) options.cgroup = focus.cgroup;
+  const auto is_gone = [](int pid) { return !process_of(Host(), pid); };
+  if (!std::ranges::all_of(options.pids, is_gone)) std::erase_if(options.pids, is_gone);
   if (focus.pid > 0) options.pids = {focus.pid};
   return plan_for(options);
 }

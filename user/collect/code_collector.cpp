@@ -64,7 +64,7 @@ CodeWindow CodeCollector::code_of(const cb_sample_row& row, int cpu) const {
                   .weight_ns = row.weight_ns,
                   .interval_ns = row.interval_ns,
                   .activity = {row.span_ns, row.busy_ns, row.probe_cycles, row.probe_ns}};
-  const uint64_t working = probes_.config().settings.open_counters & ~row.failed_roles;
+  const uint64_t working = probes_.config().settings.sample_counters & ~row.failed_roles;
   for (int role = 0; role < CB_ROLES; role++) {
     if ((working >> role & 1) != 0)
       code.activity.roles[role] = {row.roles[role], row.span_ns, row.span_ns};

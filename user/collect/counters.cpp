@@ -116,6 +116,9 @@ void Counters::describe(cb_settings& settings) const {
     if (index >= CB_ROLES && counters_[index].event.uses_hardware_counter)
       settings.shared_counters |= bit;
   }
+  const bool uses_tsc =
+      counters_[RefCycles].opened || counters_[Mperf].opened || settings.want_samples;
+  settings.sample_counters = uses_tsc ? settings.open_counters : settings.task_counters;
   settings.task_counter_count = std::popcount(settings.task_counters);
 }
 

@@ -165,7 +165,6 @@ void Setup::choose_sample_rate(const Host& host) {
 
 // Maps are allocated whole, so they are sized for one drain's worth on this machine.
 void Setup::size_maps(const Host& host) {
-  constexpr uint64_t second = 1'000'000'000;
   const auto rows = [&](uint64_t automatic) {
     return plan.max_keys > 0 ? plan.max_keys : automatic;
   };
@@ -177,7 +176,7 @@ void Setup::size_maps(const Host& host) {
     if (plan.tasks) config.task_rows = rows(threads + newcomers);
     if (plan.filters_tasks())
       config.given_pids = plan.pids.empty() ? 1 : std::max<uint64_t>(plan.max_keys, threads + 1024);
-    drain_every_ns = plan.tasks ? second : 0;
+    drain_every_ns = plan.tasks ? second_ns : 0;
   }
   if (plan.sample_rate > 0) {
     // With room for every sample to start a row, none can overflow.
@@ -185,8 +184,9 @@ void Setup::size_maps(const Host& host) {
     const uint64_t capacity = std::clamp<uint64_t>(per_second, 1024, 65536);
     config.sample_rows = rows(capacity);
     drain_every_ns = std::clamp(
-        second * capacity / per_second, second / 100,
-        covers_all_cpus ? second : second / 10);  // else mappings come from /proc, which goes stale
+        second_ns * capacity / per_second, second_ns / 100,
+        covers_all_cpus ? second_ns
+                        : second_ns / 10);  // else mappings come from /proc, which goes stale
     ring_bytes = plan.stacks || plan.each_sample
                      ? std::clamp<uint64_t>(per_second * 128, 1 << 19, 1 << 26)
                      : 1 << 16;

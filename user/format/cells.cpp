@@ -1,10 +1,12 @@
 #include "format/cells.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <cmath>
 #include <ctime>
 
+#include "base/clock.hpp"
+#include "base/text.hpp"
 #include "format/escape.hpp"
 #include "model/quantities.hpp"
 
@@ -16,11 +18,11 @@ std::string number_for_people(Style style, double value) {
     case Style::Count:
       return grouped(value);
     case Style::Percent:
-      return fmt::format("{:.1f}", value);
+      return fixed(value, 1);
     case Style::SmallPercent:
-      return fmt::format("{:.2f}", value);
+      return fixed(value, 2);
     case Style::Share:
-      return fmt::format("{:.2f}%", value);
+      return fixed(value, 2) + '%';
     case Style::Decimal:
       return grouped(value, value < 100 ? 2 : 0);
     case Style::Nanoseconds:
@@ -30,26 +32,29 @@ std::string number_for_people(Style style, double value) {
     case Style::Flag:
       return value > 0 ? "yes" : "no";
     default:
-      return fmt::format("{:.0f}", value);
+      return fixed(value, 0);
   }
 }
 
 }  // namespace
 
 std::string grouped(double value, int decimals) {
-  std::string text = fmt::format("{:.{}f}", value, decimals);
+  std::string text = fixed(value, decimals);
   for (size_t at = std::min(text.find('.'), text.size()); at > (value < 0 ? 4U : 3U); at -= 3)
     text.insert(at - 3, ",");
   return text;
 }
 
 std::string utc_text(uint64_t unix_time_ns, int decimals) {
-  const time_t seconds = unix_time_ns / 1'000'000'000;
+  const time_t seconds = unix_time_ns / second_ns;
   tm parts{};
   gmtime_r(&seconds, &parts);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{}Z", parts.tm_year + 1900,
-                     parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                     fmt::format("{:09}", unix_time_ns % 1'000'000'000).substr(0, decimals));
+  std::string text =
+      fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}"), parts.tm_year + 1900,
+                  parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
+                  unix_time_ns % second_ns);
+  text.resize(text.size() - 9 + decimals);
+  return text += 'Z';
 }
 
 std::string cell_for_people(const Column& column, const Row& row) {
@@ -71,17 +76,16 @@ std::string number_for_programs(Style style, double value) {
     case Style::Id:
     case Style::Count:
     case Style::Nanoseconds:
-      return std::abs(value) < 1e18 ? fmt::format_int(std::llround(value)).str()
-                                    : fmt::format("{:.0f}", value);
+      return fixed(value, 0);
     case Style::Mhz:
-      return fmt::format("{:.1f}", value);
+      return fixed(value, 1);
     case Style::Seconds:
-      return fmt::format("{:.9f}", value);
+      return fixed(value, 9);
     case Style::SmallPercent:
     case Style::Share:
-      return fmt::format("{:.6f}", value);
+      return fixed(value, 6);
     default:
-      return fmt::format("{:.3f}", value);
+      return fixed(value, 3);
   }
 }
 

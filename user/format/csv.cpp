@@ -10,8 +10,7 @@ namespace corebusy {
 
 std::string render_csv(const Report& report, bool is_first) {
   const Period& period = report.period;
-  const bool has_usual_columns =
-      report.options.columns.empty() || report.options.columns.front().starts_with('+');
+  const bool has_usual_columns = report.options.has_usual_columns();
   const bool has_times = has_usual_columns || report.options.periodic || report.kind == SampleRows;
   std::string text;
   if (is_first) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "format/cells.hpp"
 #include "format/escape.hpp"
 #include "format/formats.hpp"
@@ -20,8 +21,8 @@ std::string title(const Report& report) {
   if (report.period.command_runs > 1)
     return fmt::format("{}, mean of {} runs", text, report.period.command_runs);
   if (!report.options.periodic) return text;
-  return fmt::format("{} (+{:.3f} s): {}", utc_text(report.period.unix_time_ns),
-                     report.period.elapsed_ns / 1e9, text);
+  return fmt::format("{} (+{} s): {}", utc_text(report.period.unix_time_ns),
+                     fixed(report.period.elapsed_ns / 1e9, 3), text);
 }
 
 std::string sources_sentence(const Report& report) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "format/cells.hpp"
 #include "format/escape.hpp"
 #include "format/grid.hpp"
@@ -13,8 +14,10 @@ std::string spread_text(Figure percent) {
 }
 
 std::string metric_text(const Metric& metric) {
-  return fmt::format("{:>7.{}f}{}{}", metric.value, metric.decimals,
-                     metric.unit.starts_with('%') ? "" : " ", metric.unit);
+  constexpr size_t width = 7;
+  std::string text = fixed(metric.value, metric.decimals);
+  text.insert(0, width - std::min(text.size(), width), ' ');
+  return text.append(metric.unit.starts_with('%') ? "" : " ").append(metric.unit);
 }
 
 }  // namespace

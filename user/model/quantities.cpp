@@ -77,7 +77,7 @@ std::string cpu_list_text(std::span<const int> cpus) {
 }
 
 std::string duration_text(double ns) {
-  if (ns < 999.5) return fmt::format("{:.0f} ns", ns);
+  if (ns < 999.5) return fixed(ns, 0) + " ns";
   const char* unit = "";
   for (const char* next : {"us", "ms", "s"}) {
     if (ns < 999.5) break;
@@ -85,7 +85,7 @@ std::string duration_text(double ns) {
     unit = next;
   }
   const int decimals = static_cast<int>(ns < 99.95) + static_cast<int>(ns < 9.995);
-  return fmt::format("{:.{}f} {}", ns, decimals, unit);
+  return fixed(ns, decimals).append(" ").append(unit);
 }
 
 }  // namespace corebusy

@@ -35,14 +35,14 @@ const Column& find_column(std::span<const Column> columns, std::string_view name
 
 std::vector<Column> choose_columns(std::span<const Column> all, const ViewOptions& options,
                                    RowKind kind) {
-  const bool keeps_usual = options.columns.empty() || options.columns.front().starts_with('+');
   const auto is_usual = [&](const Column& column) {
     if (options.format == Format::Table) return (column.in_table & kind) != 0;
     return !column.is_event || options.format == Format::Csv;  // JSON nests the events
   };
   std::vector<Column> chosen;
   for (const Column& column : all) {
-    if ((column.is_key || keeps_usual) && is_usual(column)) chosen.push_back(column);
+    if ((column.is_key || options.has_usual_columns()) && is_usual(column))
+      chosen.push_back(column);
   }
   for (const std::string_view name : options.columns) {
     const Column& column = find_column(all, name.substr(name.starts_with('+') ? 1 : 0));

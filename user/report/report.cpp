@@ -22,7 +22,7 @@ Order order_of(const Report& report) {
   if (field.empty()) {
     const bool by_weight =
         report.options.top > 0 || report.kind == CodeRows || report.options.by_tasks();
-    if (report.kind == SampleRows || (!by_weight && report.kind != HandlerRows)) return {};
+    if (!by_weight && report.kind != HandlerRows) return {};
     field = report.options.view == View::Nmi ? "nmi_time_ns" : "cpu_time_s";
   }
   std::optional<bool> descending;
@@ -108,9 +108,7 @@ Report empty_report(const Run& run, const ViewOptions& options,
 
 void sort_rows(Report& report) {
   const Order order = order_of(report);
-  const bool is_in_order =
-      report.kind == SampleRows || std::ranges::is_sorted(report.rows, {}, &Row::key);
-  if (order.column == nullptr && is_in_order) return;
+  if (order.column == nullptr && std::ranges::is_sorted(report.rows, {}, &Row::key)) return;
   std::vector<std::pair<Cell, Row*>> ranked;
   ranked.reserve(report.rows.size());
   for (Row& row : report.rows)

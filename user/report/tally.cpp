@@ -1,5 +1,6 @@
 #include "report/tally.hpp"
 
+#include <set>
 #include <utility>
 
 #include "model/formulas.hpp"
@@ -100,7 +101,13 @@ void Tally::add_cpus(const Window& window) {
 
 void Tally::add_tasks(const Window& window) {
   const References references(window);
+  // A CPU's row leaves out such a window's time, and so must leave out what ran in it.
+  std::set<int> partial;
+  for (const CpuWindow& cpu : window.cpus) {
+    if (cpu.partial && !options_->by_tasks()) partial.insert(cpu.place.cpu);
+  }
   for (const TaskWindow& charged : window.tasks) {
+    if (partial.contains(charged.cpu)) continue;
     const auto cpu = cpus_.find(charged.cpu);
     Row& row =
         row_for(key_of(cpu != cpus_.end() ? &cpu->second.first : nullptr, &charged.task, nullptr));
@@ -238,6 +245,11 @@ Report Tally::report() const {
   report.total.usage.unresolved_ns -= named_late_ns_;
   report.total.usage.partial = report.all_cpus.usage.partial;
   report.total.cpus = report.all_cpus.cpus = cpus_.size();
+  if (rows_.size() + stacks_ >= most_rows) {
+    report.period.unavailable.push_back(
+        {"further rows",
+         "a report holds 500,000, whatever --max-keys is; use -I, or fewer keys in --by"});
+  }
   finish_report(report);
   return report;
 }

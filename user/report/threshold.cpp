@@ -94,9 +94,8 @@ Verdict judge(const Threshold& threshold, const Report& report) {
   // No handler's time is unknown when no NMI happened: there is none to judge.
   const bool no_nmis =
       report.options.view == View::Nmi && report.run.nmis_observed && report.total.usage.calls <= 0;
-  const bool is_latency = column.field == "max_ns" || column.field == "mean_ns" ||
-                          column.field.starts_with("p5") || column.field.starts_with("p9");
-  return no_nmis && is_latency ? Verdict{} : verdict;
+  const bool is_latency = column.style == Style::Nanoseconds && (column.in_data & HandlerRows) != 0;
+  return no_nmis && is_latency && verdict.kind == Verdict::Kind::Unmeasured ? Verdict{} : verdict;
 }
 
 }  // namespace corebusy

@@ -59,6 +59,9 @@ struct ViewOptions {
   bool stacks = false;
 
   [[nodiscard]] bool has(Key key) const;
+  [[nodiscard]] bool has_usual_columns() const {
+    return columns.empty() || columns.front().starts_with('+');
+  }
   [[nodiscard]] bool by_tasks() const;
   [[nodiscard]] RowKind row_kind(const Run& run) const;
 };

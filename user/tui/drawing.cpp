@@ -57,7 +57,8 @@ void LiveView::draw() {
 
 void LiveView::draw_rows(int first_line, int lines) {
   std::string scope = focus_.cgroup.empty() ? "" : "In and below cgroup " + focus_.cgroup;
-  if (focus_.pid > 0) scope = fmt::format("In process {} ({})", focus_.pid, focus_.process_name);
+  if (focus_.pid > 0)
+    scope = fmt::format("In process {} ({}) and its descendants", focus_.pid, focus_.process_name);
   if (!scope.empty()) {
     terminal_.put(first_line++, 0, printable(scope), Look::Bold);
     lines--;
@@ -133,6 +134,11 @@ std::string LiveView::status() const {
   if (!filter_.empty()) return fmt::format("Filter: {}   (Esc clears it)", printable(filter_));
   if (std::string lost = report_ ? loss_sentence(report_->period.lost) : ""; !lost.empty())
     return lost;
+  if (report_ && !report_->all_cpus.usage.freq_mhz()) {
+    const auto& notes = report_->period.unavailable;
+    const auto note = std::ranges::find(notes, "probe", &Note::subject);
+    if (note != notes.end()) return "? help   No Freq: " + note->reason;
+  }
   return "? help   s sort   / filter   p pause   Enter drill down   Esc back   q quit";
 }
 
