@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace corebusy {
@@ -26,10 +27,15 @@ std::string fixed(double value, int decimals) {
   double scaled = std::abs(value);
   for (int i = 0; i < decimals; i++) scaled *= 10;
   if (!(scaled < 1e18)) return fmt::format("{:.{}f}", value, decimals);
-  std::string text = std::to_string(std::llround(scaled));
-  if (std::ssize(text) <= decimals) text.insert(0, decimals + 1 - text.size(), '0');
-  if (decimals > 0) text.insert(text.size() - decimals, 1, '.');
-  return value < 0 ? '-' + text : text;
+  std::array<char, 32> digits;
+  auto* first = digits.end();
+  for (auto rest = static_cast<uint64_t>(std::llround(scaled)); rest > 0 || decimals >= 0;
+       rest /= 10) {
+    *--first = static_cast<char>('0' + rest % 10);
+    if (--decimals == 0) *--first = '.';
+  }
+  if (value < 0) *--first = '-';
+  return {first, digits.end()};
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {

@@ -65,8 +65,9 @@ std::string cell_for_people(const Column& column, const Row& row) {
     return column.is_key && (!row.label.empty() || column.style == Style::Text) ? "" : "-";
   if (column.is_difference)
     return (*value < 0 ? "-" : "+") + number_for_people(column.style, std::abs(*value));
-  return (column.is_estimate && column.is_estimate(row) ? "~" : "") +
-         number_for_people(column.style, *value);
+  std::string number = number_for_people(column.style, *value);
+  if (column.is_estimate && column.is_estimate(row)) number.insert(0, 1, '~');
+  return number;
 }
 
 std::string number_for_programs(Style style, double value) {

@@ -46,8 +46,7 @@ bool looks_like_our_escape(std::string_view bytes, std::string_view separator) {
 
 std::string escape_bytes(std::string_view bytes, bool controls_too,
                          std::string_view separator = "") {
-  if (is_plain(bytes) && bytes.find_first_of(separator) == std::string_view::npos)
-    return std::string(bytes);
+  if (is_plain(bytes) && separator.empty()) return std::string(bytes);
   std::string text;
   while (!bytes.empty()) {
     const auto [code, size] = first_character(bytes);
@@ -103,7 +102,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 }
 
 size_t display_width(std::string_view text) {
-  if (is_plain(text)) return text.size();
+  if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; })) return text.size();
   size_t width = 0;
   for (Character character; !text.empty(); text.remove_prefix(character.size)) {
     character = first_character(text);

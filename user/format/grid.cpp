@@ -8,31 +8,58 @@
 
 namespace corebusy {
 
-void Grid::add(std::vector<std::string> cells) {
+Grid::Grid(std::string alignment) : alignment_(std::move(alignment)), widths_(alignment_.size()) {
+  bytes_.reserve(512);
+  cells_.reserve(48);
+}
+
+void Grid::add(std::initializer_list<std::string_view> row) {
+  for (const std::string_view cell : row) add_cell(cell);
+  cells_.resize(cells_.size() + widths_.size() - row.size());
+}
+
+void Grid::add_cell(std::string_view cell) {
   constexpr size_t widest = 120;  // so that one long name does not pad every other line
-  cells.resize(widths_.size());
-  for (size_t i = 0; i < cells.size(); i++)
-    widths_[i] = std::max(widths_[i], std::min(display_width(cells[i]), widest));
-  rows_.push_back(std::move(cells));
+  const uint32_t width =
+      std::min(std::max<size_t>(display_width(cell), cell.empty() ? 0 : 1), widest);
+  size_t& column_width = widths_[cells_.size() % widths_.size()];
+  column_width = std::max<size_t>(column_width, width);
+  cells_.push_back({bytes_.size(), static_cast<uint32_t>(cell.size()), width});
+  bytes_ += cell;
+}
+
+void Grid::append_line(size_t row, std::string& text) const {
+  const std::span<const Piece> pieces(&cells_[row * widths_.size()], widths_.size());
+  size_t position = text.size();
+  size_t end = position;
+  size_t room = 0;
+  for (size_t i = 0; i < pieces.size(); i++) room += pieces[i].size + widths_[i] + 2;
+  text.append(room, ' ');
+  for (size_t i = 0; i < pieces.size(); i++) {
+    const auto [start, size, width] = pieces[i];
+    const size_t padding = widths_[i] - width;
+    if (size > 0) {
+      const size_t at = position + (alignment_[i] == 'r' ? padding : 0);
+      end = at + bytes_.copy(&text[at], size, start);
+    }
+    if (widths_[i] > 0) position += size + padding + 2;
+  }
+  text.resize(end);
 }
 
 std::string Grid::line(size_t row) const {
   std::string text;
-  text.reserve(128);
-  for (size_t i = 0; i < widths_.size(); i++) {
-    if (widths_[i] == 0) continue;
-    const std::string& cell = rows_[row][i];
-    const size_t padding = widths_[i] - std::min(widths_[i], display_width(cell));
-    text.append(alignment_[i] == 'r' ? padding : 0, ' ').append(cell);
-    text.append((alignment_[i] == 'l' ? padding : 0) + 2, ' ');
-  }
-  text.erase(text.find_last_not_of(' ') + 1);
+  append_line(row, text);
   return text;
 }
 
 std::string Grid::text() const {
   std::string text;
-  for (size_t row = 0; row < rows_.size(); row++) text.append(line(row)) += '\n';
+  text.reserve(2 * bytes_.size() + 4 * cells_.size());
+  for (size_t row = 0; row < size(); row++) {
+    append_line(row, text);
+    text += '\n';
+  }
   return text;
 }
 
@@ -49,19 +76,12 @@ Grid grid_of(std::span<const Column> columns, const Row* total, std::span<const 
     std::stable_partition(ordered.begin(), ordered.end(),
                           [](const Column* column) { return !column->is_key; });
   std::string alignment;
-  std::vector<std::string> headings;
-  headings.reserve(columns.size());
-  for (const Column* column : ordered) {
-    alignment += column->style == Style::Text ? 'l' : 'r';
-    headings.push_back(printable(column->heading));
-  }
+  for (const Column* column : ordered) alignment += column->style == Style::Text ? 'l' : 'r';
   Grid grid(std::move(alignment));
-  grid.add(std::move(headings));
+  for (const Column* column : ordered)
+    grid.add_cell(column->is_event ? printable(column->heading) : column->heading);
   const auto add = [&](const Row& row) {
-    std::vector<std::string> cells;
-    cells.reserve(columns.size());
-    for (const Column* column : ordered) cells.push_back(cell_for_people(*column, row));
-    grid.add(std::move(cells));
+    for (const Column* column : ordered) grid.add_cell(cell_for_people(*column, row));
   };
   if (total != nullptr) add(*total);
   std::ranges::for_each(rows, add);

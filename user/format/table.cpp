@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "base/text.hpp"
 #include "format/cells.hpp"
@@ -14,34 +14,34 @@ namespace {
 std::string title(const Report& report) {
   const size_t cpus = report.cpus.size();
   const bool has_subject = !report.run.subject.empty() && report.options.view != View::Nmi;
-  std::string text =
-      fmt::format("{}{} CPU{} for {}", has_subject ? printable(report.run.subject) + " on " : "",
-                  cpus, cpus == 1 ? "" : "s", duration_text(report.total.context.duration_ns));
+  std::string text = fmt::format(
+      FMT_COMPILE("{}{} CPU{} for {}"), has_subject ? printable(report.run.subject) + " on " : "",
+      cpus, cpus == 1 ? "" : "s", duration_text(report.total.context.duration_ns));
   if (report.is_summary) return "Summary: " + text;
   if (report.period.command_runs > 1)
     return fmt::format("{}, mean of {} runs", text, report.period.command_runs);
   if (!report.options.periodic) return text;
-  return fmt::format("{} (+{} s): {}", utc_text(report.period.unix_time_ns),
+  return fmt::format(FMT_COMPILE("{} (+{} s): {}"), utc_text(report.period.unix_time_ns),
                      fixed(report.period.elapsed_ns / 1e9, 3), text);
 }
 
 std::string sources_sentence(const Report& report) {
   const Usage& usage = report.total.usage;
-  std::vector<std::string> parts;
-  if (usage.freq_sources != 0) {
-    const bool probed = (usage.freq_sources & FromProbe) != 0;
-    parts.push_back(fmt::format("Freq from {}{}", source_names(usage.freq_sources),
-                                probed ? " (~ is an estimate)" : ""));
-  }
-  if (usage.cpu_sources != 0) parts.push_back("CPU% from " + source_names(usage.cpu_sources));
-  if (report.options.has(Key::Cgroup))
-    parts.push_back("cgroups from " + printable(report.run.cgroup_hierarchy));
-  return report.options.view == View::Nmi ? "" : fmt::format("{}", fmt::join(parts, ", "));
+  std::string text;
+  if (report.options.view == View::Nmi) return text;
+  const auto add = [&](std::string_view what, std::string_view source) {
+    if (!source.empty()) text.append(text.empty() ? "" : ", ").append(what).append(source);
+  };
+  add("Freq from ", source_names(usage.freq_sources));
+  if ((usage.freq_sources & FromProbe) != 0) text += " (~ is an estimate)";
+  add("CPU% from ", source_names(usage.cpu_sources));
+  if (report.options.has(Key::Cgroup)) add("cgroups from ", printable(report.run.cgroup_hierarchy));
+  return text;
 }
 
 std::string own_cost(const Period& period) {
   const std::string process =
-      fmt::format("Own cost: {} process CPU time{}", duration_text(period.self_cpu_ns),
+      fmt::format(FMT_COMPILE("Own cost: {} process CPU time{}"), duration_text(period.self_cpu_ns),
                   period.elapsed_ns <= period.duration_ns ? " with start-up" : "");
   if (period.programs.empty()) return process + ", plus BPF (see --self-cost)\n";
   Grid grid("lrrr");
@@ -88,15 +88,17 @@ std::string render_table(const Report& report, std::span<const Note> notes, bool
   if (report.kind == SampleRows) return sample_lines(report, is_first);
   const std::string sources = sources_sentence(report);
   std::string text = is_first ? "" : "\n";
+  text.reserve(1000);
   const std::string heading = title(report);
   if (sources.empty() || heading.size() + sources.size() > 78) {
     text += wrapped(heading) + (sources.empty() ? "" : wrapped(sources));
   } else {
-    text += fmt::format("{}; {}\n", heading, sources);
+    text += fmt::format(FMT_COMPILE("{}; {}\n"), heading, sources);
   }
   if (report.options.view == View::Stat) {
-    text +=
-        '\n' + grid_of(report.columns, &report.total, report.rows).text() + event_section(report);
+    text.append("\n")
+        .append(grid_of(report.columns, &report.total, report.rows).text())
+        .append(event_section(report));
   } else {
     text += report.options.view == View::Nmi ? nmi_sections(report) : profile_sections(report);
   }
@@ -105,7 +107,8 @@ std::string render_table(const Report& report, std::span<const Note> notes, bool
     text += wrapped(printable(sentence));
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty())
     text += wrapped(lost);
-  return text + own_cost(report.period);
+  text += own_cost(report.period);
+  return text;
 }
 
 }  // namespace corebusy

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 namespace corebusy {
 namespace {
@@ -43,7 +44,7 @@ std::string source_names(unsigned sources) {
 Figure EventUsage::count() const { return ratio(enabled_ns, counted_ns, scaled); }
 
 Usage& Usage::operator+=(const Usage& other) {
-  for (const auto sum : usage_sums) this->*sum += other.*sum;
+  std::apply([&](auto... sum) { ((this->*sum += other.*sum), ...); }, usage_sums);
   max_ns = std::max(max_ns, other.max_ns);
   histogram += other.histogram;
   events.resize(std::max(events.size(), other.events.size()));

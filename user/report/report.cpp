@@ -48,9 +48,12 @@ void Period::add(const Window& window) {
   duration_ns += window.duration_ns;
   self_cpu_ns += window.self_cpu_ns;
   lost += window.lost;
-  slow_nmis.insert(slow_nmis.end(), window.slow_nmis.begin(), window.slow_nmis.end());
-  std::ranges::stable_sort(slow_nmis, std::greater{}, &SlowNmi::duration_ns);
-  slow_nmis.resize(std::min<size_t>(slow_nmis.size(), CB_SLOWEST_NMIS));
+  for (const SlowNmi& nmi : window.slow_nmis) {
+    slow_nmis.insert(
+        std::ranges::upper_bound(slow_nmis, nmi.duration_ns, std::greater{}, &SlowNmi::duration_ns),
+        nmi);
+    if (slow_nmis.size() > CB_SLOWEST_NMIS) slow_nmis.pop_back();
+  }
   for (const Note& note : window.unavailable) {
     if (unavailable.size() < most_notes_or_programs &&
         std::ranges::find(unavailable, note.subject, &Note::subject) == unavailable.end()) {

@@ -232,11 +232,11 @@ Report Tally::report() const {
     if (kind_ == TaskRows && !options_->by_tasks() && !rows_.contains(key)) by_place[key];
   }
   report.rows.reserve(rows_.size() + by_place.size());
-  const auto add_row = [&](const RowKey& key, Row row) {
+  const auto add_row = [&](const RowKey& key, auto&& sums) {
+    Row& row = report.rows.emplace_back(std::forward<decltype(sums)>(sums));
     row.key = key;
     if (!key.comm.empty()) row.comm = key.comm;
     report.total.usage += row.usage;
-    report.rows.push_back(std::move(row));
   };
   for (const auto& [key, row] : rows_) add_row(key, row);
   for (auto& [key, row] : by_place) add_row(key, std::move(row));
