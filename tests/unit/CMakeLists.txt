@@ -16,6 +16,6 @@ endfunction()
 
 unit_tests(host corebusy_perf)
 unit_tests(properties corebusy_format corebusy_recording ${RAPIDCHECK_ARCHIVE})
-unit_tests(report corebusy_format corebusy_recording)
+unit_tests(report corebusy_tui corebusy_recording)
 unit_tests(symbols corebusy_symbols)
 set_tests_properties(properties PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")

@@ -106,14 +106,14 @@ std::string render_svg(const Report& report) {
   std::string svg = fmt::format(
       R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{}" font-family="sans-serif" font-size="12">
-<style>.frame {{ cursor: pointer }} .frame rect {{ stroke: white }} .frame:hover rect {{ stroke: black }}</style>
+<style>.frame {{ cursor: pointer }} .frame rect {{ stroke: white; stroke-opacity: 0.6 }} .frame:hover rect {{ stroke: black }}</style>
 <linearGradient id="scale"><stop stop-color="{}"/><stop offset="0.5" stop-color="{}"/><stop offset="1" stop-color="{}"/></linearGradient>
 <rect width="100%" height="100%" fill="white"/>
 <text x="10" y="22" font-size="16">corebusy: {}</text>
 <text x="10" y="42">{} samples in {}. Width is CPU time and colour is Freq. Click to zoom; click "all" to go back. {}</text>
 )",
       header_height + (depth + 1) * frame_height + 4, colour(0), colour(0.5), colour(1),
-      xml_text(report.run.subject.empty() ? report.run.machine.hostname : report.run.subject),
+      xml_text(report.run.subject.empty() ? "all tasks" : report.run.subject),
       grouped(total.samples), duration_text(report.period.duration_ns),
       xml_text(loss_sentence(report.period.lost)));
   if (total.freq_mhz()) {

@@ -5,6 +5,7 @@
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 
@@ -67,6 +68,9 @@ void MetricsServer::listen(std::string_view address) {
                 "; choose another with --listen");
   }
   evhttp_bind_listener(http_.get(), listener);
+  // Connections inherit it. Else the end of a long answer waits 40 ms for a delayed ACK.
+  const int on = 1;
+  setsockopt(evconnlistener_get_fd(listener), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   socklen_t size = sizeof(local);
   getsockname(evconnlistener_get_fd(listener), &local.any, &size);
   address_ = address_text(local);
