@@ -1,5 +1,6 @@
 """Rows and filters by cgroup, on v2, v1 and both."""
 
+import itertools
 import os
 import time
 
@@ -8,8 +9,8 @@ from pytest import approx
 
 from harness.confinement import with_private_mounts
 from harness.figures import complaint, cpu_time
-from harness.machine import resident_bytes
-from harness.noise import attempts
+from harness.machine import heap_bytes
+from harness.noise import attempts, least_growth
 from harness.output import only, row
 
 HIERARCHIES = pytest.mark.parametrize("v1", [None, "cpu", "cpuacct"], ids=["v2", "v1-cpu", "v1-cpuacct"])
@@ -124,8 +125,10 @@ def test_500_short_lived_cgroups_lose_no_time_and_leave_nothing(corebusy, cgroup
     stat = corebusy.start("-G", parent.name, "-I0.1", "--by=cgroup", "-e", "cs", "--format=json")
     before = parent.cpu_seconds()
 
-    def churn(numbers):
-        for number in numbers:
+    numbers = itertools.count()
+
+    def memory_after_churn():
+        for number in itertools.islice(numbers, 125):
             path = parent.path / str(number)
             path.mkdir()
             if (child := os.fork()) == 0:
@@ -140,10 +143,9 @@ def test_500_short_lived_cgroups_lose_no_time_and_leave_nothing(corebusy, cgroup
                     os._exit(0)
             os.waitpid(child, 0)
             path.rmdir()
-        return resident_bytes(stat.pid)
+        return heap_bytes(stat.pid)
 
-    settled = churn(range(150))
-    assert churn(range(150, 500)) - settled < 256 * 1024
+    assert least_growth(memory_after_churn) < 64 * 1024
     time.sleep(0.25)
     reports = stat.stop().expect().reports
     seen = [each for report in reports for each in report["rows"]]

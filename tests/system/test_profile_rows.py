@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from harness.noise import attempts
+from harness.machine import heap_bytes
+from harness.noise import attempts, least_growth
 from harness.output import row
 from harness.paths import WORKLOADS
 from harness.profiles import heaviest, repeated, share, values
@@ -129,10 +130,8 @@ def test_a_full_map_is_shown_with_its_remedy(corebusy, workloads, format):
 def test_short_processes_leave_no_memory_behind(corebusy, workloads):
     profiler = corebusy.start("profile", "-I", 0.1, "--format", "csv", "-o", "/dev/null")
 
-    def resident_kb_after(execs):
-        workloads.run("execs", count=execs)
-        with open(f"/proc/{profiler.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("RssAnon"))
+    def memory_after_execs():
+        workloads.run("execs", count=2000)
+        return heap_bytes(profiler.pid)
 
-    settled = resident_kb_after(2000)
-    assert resident_kb_after(4000) < settled + 512
+    assert least_growth(memory_after_execs) < 128 * 1024

@@ -1,16 +1,18 @@
 """Which series `serve` exports, and that those of cgroups stay bounded."""
 
+import itertools
 import os
 import re
 import shlex
 import time
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from harness.guest import X86_6_12
+from harness.machine import heap_bytes
 from harness.metrics import Endpoint, Metrics
+from harness.noise import least_growth
 from harness.paths import REPO
 from harness.process import run
 from harness.workloads import WORK_CPU
@@ -21,10 +23,6 @@ BUSY = "cgroup_busy_seconds_total"
 def fresh_scrape(endpoint):
     time.sleep(0.02)  # A reading is shared for 10 ms.
     return endpoint.scrape()
-
-
-def resident_kib(pid):
-    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def spin_in_passing_cgroups(workloads, parent, names, seconds):
@@ -122,15 +120,16 @@ def test_short_lived_cgroups_level_off_and_keep_their_time(corebusy, workloads, 
     limit = 50
     endpoint = Endpoint(corebusy, "--by", "cgroup", "--top", limit, "-I", "100ms")
     parent = cgroups.make("churn")
+    numbers, scrapes = itertools.count(), []
 
-    def churn(numbers):
-        spin_in_passing_cgroups(workloads, parent, numbers, 0.002)
-        return fresh_scrape(endpoint), resident_kib(endpoint.process.pid)
+    def memory_after_churn():
+        spin_in_passing_cgroups(workloads, parent, itertools.islice(numbers, 125), 0.002)
+        scrapes.append(fresh_scrape(endpoint))
+        return heap_bytes(endpoint.process.pid)
 
-    early, early_kib = churn(range(200))
-    late, late_kib = churn(range(200, 500))
+    assert least_growth(memory_after_churn) < 100 * 1024
+    early, late = scrapes[0], scrapes[-1]
     assert len(early.find(BUSY)) == len(late.find(BUSY)) == limit + 1
-    assert late_kib - early_kib < 256
     late.assert_follows(early)
     ours = [value for labels, value in late.find(BUSY) if parent.name in labels["cgroup"]]
     stolen = late.total("cpu_steal_seconds_total")

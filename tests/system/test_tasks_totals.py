@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from harness.figures import count, cpu_time, csv_rows, rows
-from harness.machine import CPUS, descriptor_fields, perf_stat, resident_bytes
-from harness.noise import attempts
+from harness.machine import CPUS, descriptor_fields, heap_bytes, perf_stat
+from harness.noise import attempts, least_growth
 from harness.output import only, row
 from harness.process import wait_until
 from harness.workloads import WORK_CPU
@@ -112,12 +112,16 @@ def test_what_does_not_fit_goes_to_a_counted_overflow_row(corebusy, workloads, t
 
 
 def test_dead_tasks_are_forgotten(corebusy, workloads):
-    stat = corebusy.start("-I50ms", "--by=process", "--top=1", "--format=csv")
+    stat = corebusy.start("-I1h", "--by=process", "--top=1", "--format=csv")
 
-    def memory_after(children):
-        workloads.run("children", count=children, each=0)
-        return resident_bytes(stat.pid) + sum(map(int, descriptor_fields(stat.pid, "memlock")))
+    def memory_after_children():
+        # In windows of one size, however fast the machine forks.
+        for _ in range(10):
+            workloads.run("children", count=300, each=0)
+            printed = len(stat.stdout)
+            stat.send_signal(signal.SIGUSR1)
+            wait_until(lambda: len(stat.stdout) > printed)
+        return heap_bytes(stat.pid) + sum(map(int, descriptor_fields(stat.pid, "memlock")))
 
-    settled = memory_after(4000)
-    assert memory_after(10_000) - settled < 256 * 1024
+    assert least_growth(memory_after_children) < 64 * 1024
     assert {line["lost_keys"] for line in csv_rows(stat.stop().expect().stdout)} == {"0"}

@@ -1,6 +1,7 @@
 """What the kernel says about this machine and its processes, as an oracle."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -36,6 +37,11 @@ def descriptor_fields(pid, name):
 
 def resident_bytes(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def heap_bytes(pid):
+    """Without the program's own code, which is paged in whenever a new path is taken."""
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
 def perf_stat(events, *args):

@@ -19,3 +19,13 @@ def attempts(count):
         return repeat
 
     return decorate
+
+
+def least_growth(size_after_work, rounds=3):
+    """The least that a size grew in a round of the same work, after one round to warm up.
+
+    A leak grows in every round. A heap also grows, once, whenever a window is the fullest so far.
+    """
+    sizes = [size_after_work() for _ in range(rounds + 1)]
+    print(f"{sizes=}")
+    return min(after - before for before, after in zip(sizes, sizes[1:]))
