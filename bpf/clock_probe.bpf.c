@@ -2,9 +2,10 @@
 #include "idle.h"
 
 enum {
-  ROUND_CYCLES = 128,
-  EXTRA_ROUNDS = 8,
-  EXTRA_CYCLES = EXTRA_ROUNDS * ROUND_CYCLES,
+  ROUND_CYCLES = 32,  // few, as each instruction costs time to verify
+  SHORT_CYCLES = 128,
+  EXTRA_CYCLES = 1024,
+  LONG_CYCLES = SHORT_CYCLES + EXTRA_CYCLES,
   FASTEST_NS = EXTRA_CYCLES / 7,  // 7 GHz
   SLOWEST_NS = EXTRA_CYCLES * 5,  // 200 MHz
   CLOCK_READ_CYCLES = 256,        // any slower, and the clock source is emulated or external
@@ -14,38 +15,40 @@ enum {
 
 // Registers only: cores fold chains of immediates. The loop's own work runs beside the chain.
 // Global, so that it is verified once.
-__noinline int time_chain(int extra_rounds) {
+__noinline int time_chain(__u32 cycles) {
   const __u64 start = bpf_ktime_get_ns();
-  __u64 sum = start;
-  int round = 0;
+  // A constant to the verifier, which is quick with those. The core must wait for the clock.
+  __u64 one = start;
+  asm volatile("%0 &= 0\n%0 |= 1" : "+r"(one));
+  __u64 sum = one;
+  __u32 done = 0;
   do {
-    asm volatile(".rept %2\n%0 += %1\n.endr" : "+r"(sum) : "r"(start), "i"(ROUND_CYCLES));
-    round++;
-    make_opaque(round);
-  } while (round <= extra_rounds && round <= EXTRA_ROUNDS);
+    asm volatile(".rept %2\n%0 += %1\n.endr" : "+&r"(sum) : "r"(one), "i"(ROUND_CYCLES));
+    done += ROUND_CYCLES;
+    make_opaque(done);
+  } while (done < cycles && done < LONG_CYCLES);
   return (int)(bpf_ktime_get_ns() - start);
 }
 
-// How long the extra cycles took; the cost of reading the clock cancels out. 0 if implausible.
-static __always_inline __u32 time_extra_cycles(void) {
-  const __u32 short_ns = time_chain(0);
-  const __u32 extra_ns = time_chain(EXTRA_ROUNDS) - short_ns;
-  if (extra_ns < FASTEST_NS || extra_ns > SLOWEST_NS) return 0;
-  const __u32 longest_short_ns = extra_ns * (ROUND_CYCLES + CLOCK_READ_CYCLES) / EXTRA_CYCLES;
-  return short_ns > longest_short_ns + settings.clock_step_ns ? 0 : extra_ns;
+static __always_inline int is_within(__u32 value, __u32 centre, __u32 margin) {
+  return value - centre + margin <= 2 * margin;
 }
 
-static __always_inline __u32 distance(__u32 a, __u32 b) { return a > b ? a - b : b - a; }
-
+// How long the extra cycles of the long chain take; the cost of reading the clock cancels out.
 // An NMI or a stolen vCPU spoils one timing, so two must agree. No earlier reading has a say in
-// that, and so a real change of clock is never taken for an outlier.
+// that, and so a real change of clock is never taken for an outlier. 0 if implausible.
 static __always_inline __u32 measure(void) {
-  time_chain(1);  // warms the caches
-  const __u32 first = time_extra_cycles();
-  const __u32 second = time_extra_cycles();
-  if (!first || !second || distance(first, second) > 2 * settings.clock_step_ns + first / 32)
+  time_chain(2 * SHORT_CYCLES);  // warms the caches
+  const __u32 first_short = time_chain(SHORT_CYCLES);
+  const __u32 first = time_chain(LONG_CYCLES) - first_short;
+  const __u32 second_short = time_chain(SHORT_CYCLES);
+  const __u32 second = time_chain(LONG_CYCLES) - second_short;
+  const __u32 grain = 2 * settings.clock_step_ns;
+  if (first < FASTEST_NS || first > SLOWEST_NS || !is_within(second, first, grain + first / 32))
     return 0;
-  return (first + second) * FINE / 2;
+  const __u32 both = first + second;
+  const __u32 longest_shorts = both * (SHORT_CYCLES + CLOCK_READ_CYCLES) / EXTRA_CYCLES + grain;
+  return first_short + second_short > longest_shorts ? 0 : both * FINE / 2;
 }
 
 static __always_inline void take_reading(struct cb_cpu* cpu) {
@@ -60,7 +63,7 @@ static __always_inline void take_reading(struct cb_cpu* cpu) {
   if (cpu->probe_trust < FULL_TRUST) cpu->probe_trust++;
   // Small steps are the clock source's grain, and are smoothed. Large ones are followed at once.
   if (cpu->probe_rate &&
-      distance(time, cpu->probe_time) < time / 32 + 2 * settings.clock_step_ns * FINE) {
+      is_within(cpu->probe_time, time, time / 32 + 2 * settings.clock_step_ns * FINE)) {
     time = (3 * cpu->probe_time + time) / 4;
   }
   cpu->probe_time = time;

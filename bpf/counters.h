@@ -22,7 +22,7 @@ static __always_inline int drops_idle_cycles(const struct cb_cpu* cpu) {
 }
 
 static __always_inline void drop_idle_cycles(const struct cb_cpu* cpu, __u32 index, __u64* value) {
-  if (index == CB_CYCLES && drops_idle_cycles(cpu)) {
+  if (drops_idle_cycles(cpu) && index == CB_CYCLES) {
     *value -= stopwatch_read(&cpu->idle_cycles, *value);
   }
 }

@@ -1,19 +1,19 @@
 // Ends a window on one CPU. The loader runs it there, so all of a CPU's figures share one instant.
 #include "idle.h"
 
+// An empty slot fails too. Trying it costs less than verifying a test for it.
 static __always_inline void sum_counters(struct cb_cpu* cpu) {
+  const __u64 slots = settings.counter_slots;
   __u64 failed = 0;
-  for_each_counter(index, settings.open_counters) {
+#pragma nounroll
+  for (__u64 index = 0; index < slots && index < CB_MAX_COUNTERS; index++) {
     struct cb_count count = {};
     if (!read_count(cpu, index, &count)) {
       failed |= 1ULL << index;
       continue;
     }
-    struct cb_count* last = &cpu->counters_last[index];
-    struct cb_count* sum = &cpu->counters[index];
-    sum->value += advance(&last->value, count.value);
-    sum->enabled_ns += advance(&last->enabled_ns, count.enabled_ns);
-    sum->running_ns += advance(&last->running_ns, count.running_ns);
+    count.value = cpu->counters[index].value + advance(&cpu->counters_last[index], count.value);
+    cpu->counters[index] = count;
   }
   cpu->failed_counters = failed;
 }

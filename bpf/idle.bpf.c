@@ -10,7 +10,7 @@ static __always_inline void leave_idle(struct cb_cpu* cpu) {
 static __always_inline void probe_if_due(void* context, struct cb_cpu* cpu, __u64 now) {
   if (busy_clock(cpu, now) - cpu->probe_mark.busy_ns >= CB_PROBE_EVERY_BUSY_NS ||
       now - cpu->probe_mark.time_ns >= CB_PROBE_EVERY_NS) {
-    bpf_tail_call(context, &long_programs, CB_PROBE_PROGRAM);
+    jump_to(context, cpu, CB_PROBE_PROGRAM);
   }
 }
 

@@ -36,12 +36,12 @@ enum cb_occasion { CB_SWITCHING_OUT, CB_STILL_RUNNING, CB_MOVED_CGROUP, CB_BEFOR
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
-  __u64 open_counters;    // a bit for each counter in use
-  __u64 task_counters;    // those of them that are read at task switches
+  __u64 task_counters;    // a bit for each counter that is read at task switches
   __u64 sample_counters;  // those that are read at samples
   __u64 shared_counters;  // those that the kernel may multiplex
   __u64 cgroup_filter[CB_HIERARCHIES];
   __u8 use_hierarchy[CB_HIERARCHIES];
+  __u8 counter_slots;  // up to the last in use
   __u8 task_counter_count;
   __u8 clock_step_ns;
   __u8 idle_polls;
@@ -186,6 +186,7 @@ struct cb_cpu {
   __u32 probe_rate;  // cycles per ns, times 65536; 0 when unknown
   __u32 probe_time;
   __u32 probe_trust;
+  __u32 zero;  // which the verifier cannot know
 
   struct cb_totals totals;
   struct cb_totals edge;  // `totals` as of the last window edge
@@ -205,7 +206,7 @@ struct cb_cpu {
 
   __u64 failed_counters;  // at the last edge
   struct cb_count counters[CB_MAX_COUNTERS];
-  struct cb_count counters_last[CB_MAX_COUNTERS];
+  __u64 counters_last[CB_MAX_COUNTERS];
 
   struct cb_task_row task_overflow[2];
   struct cb_sample_row sample_overflow[2];

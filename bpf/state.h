@@ -70,11 +70,17 @@ static __always_inline void end_update(struct cb_cpu* cpu) {
   cpu->updating = 0;
 }
 
+// With a constant index the kernel would patch each caller's code, which interrupts every CPU.
+static __always_inline void jump_to(void* context, const struct cb_cpu* cpu,
+                                    enum cb_long_program program) {
+  bpf_tail_call(context, &long_programs, cpu->zero + program);
+}
+
 // Does not return, unless the charging program is missing.
 static __always_inline void charge_and_end_update(void* context, struct cb_cpu* cpu,
                                                   enum cb_occasion occasion) {
   cpu->occasion = occasion;
-  bpf_tail_call(context, &long_programs, CB_CHARGE_PROGRAM);
+  jump_to(context, cpu, CB_CHARGE_PROGRAM);
   cpu->occasion = CB_SWITCHING_OUT;
   end_update(cpu);
 }

@@ -1,5 +1,7 @@
 #include "host/host.hpp"
 
+#include <unistd.h>
+
 #include "base/io.hpp"
 #include "model/quantities.hpp"
 
@@ -8,6 +10,8 @@ namespace corebusy {
 std::string Host::text(std::string_view inside) const {
   return std::string(trim(read_file(path(inside)).value_or("")));
 }
+
+bool Host::has(std::string_view inside) const { return access(path(inside).c_str(), F_OK) == 0; }
 
 std::vector<std::string> Host::list(std::string_view inside) const {
   return list_directory(path(inside));

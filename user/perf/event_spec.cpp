@@ -36,6 +36,9 @@ class PmuFiles {
  private:
   // Matched without regard to case, and never a path of the user's making.
   [[nodiscard]] std::string entry_named(const std::string& directory, std::string_view name) const {
+    const bool is_entry = !name.empty() && !name.starts_with('.') && name.find('/') == name.npos;
+    std::string exact = fmt::format("{}/{}", directory, name);
+    if (is_entry && host_.has(exact)) return exact;
     for (const std::string& entry : host_.list(directory)) {
       if (lowercase(entry) == lowercase(name)) return fmt::format("{}/{}", directory, entry);
     }
