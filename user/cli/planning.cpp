@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "collect/counters.hpp"
-#include "model/sensors.hpp"
+#include "model/usage.hpp"
 
 namespace corebusy {
 namespace {
@@ -105,9 +105,14 @@ std::vector<std::string> sensors_named_in(const Options& options) {
 
 Plan plan_for(const Options& options) {
   Plan plan = common_plan(options);
-  if (options.view.view == View::Stat) plan_stat(options, plan);
-  if (options.view.view == View::Nmi) plan_nmis(options, plan);
-  if (options.view.view == View::Profile) plan_sampling(options, plan);
+  const ViewOptions& view = options.view;
+  plan.reports_are_brief = options.command != Command::Serve && options.interval_ns > 0 &&
+                           options.interval_ns < shortest_steal_ns;
+  if (view.view == View::Stat) plan_stat(options, plan);
+  if (view.view == View::Nmi) plan_nmis(options, plan);
+  if (view.view == View::Profile) plan_sampling(options, plan);
+  plan.topology = !plan.sensors.empty() || view.has(Key::Core) || view.has(Key::Socket) ||
+                  view.has(Key::Node) || view.has(Key::Type);
   return plan;
 }
 

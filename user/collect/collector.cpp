@@ -65,7 +65,7 @@ class Collector::Parts {
     }
     if (run.sample_rate > 0) profiler.emplace(host, setup, counters, probes, names);
     select_processes();
-    cpus.emplace(host, counters, probes, setup.selected, setup.online);
+    cpus.emplace(host, counters, probes, setup);
     readings.emplace(host, setup.plan, cpus->online());
     run.unavailable.insert(run.unavailable.end(), readings->unavailable().begin(),
                            readings->unavailable().end());

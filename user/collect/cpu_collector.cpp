@@ -8,19 +8,26 @@
 namespace corebusy {
 
 CpuCollector::CpuCollector(const Host& host, Counters& counters, const Probes& probes,
-                           const std::vector<int>& selected, const std::vector<int>& online)
+                           const Setup& setup)
     : host_(host),
       counters_(counters),
       probes_(probes),
+      reads_topology_(setup.plan.topology),
       probe_runs_natively_(probes.is_compiled() && !is_emulated()) {
-  for (const int id : selected) cpus_[id];
+  for (const int id : setup.selected) cpus_[id];
   // Slow work first, so that all CPUs start together.
-  for (const int id : online) cpus_[id].place = place_of(host_, counters_.pmus(), id);
+  for (const int id : setup.online) cpus_[id].place = locate(id);
   was_suspended();
-  for (const int id : online) {
+  for (const int id : setup.online) {
     start(id, cpus_[id]);
     start_ns_ = edge_ns_ = std::max<uint64_t>(edge_ns_, cpus_[id].totals.time_ns);
   }
+}
+
+// The topology takes several files for each CPU, which adds up on a large machine.
+Place CpuCollector::locate(int id) const {
+  if (reads_topology_) return place_of(host_, counters_.pmus(), id);
+  return {.cpu = id, .nominal_mhz = nominal_mhz(host_, id)};
 }
 
 void CpuCollector::start(int id, Cpu& cpu) {
@@ -159,7 +166,7 @@ unsigned CpuCollector::collect(Window& window) {
     probes_.cpu(id).selected = 0;
     if (cpu.reached) {
       counters_.reopen(host_, id);
-      cpu.place = place_of(host_, counters_.pmus(), id);
+      cpu.place = locate(id);
       start(id, cpu);
     }
     window.cpus.push_back({.place = cpu.place, .partial = true});

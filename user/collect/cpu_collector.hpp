@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "collect/counters.hpp"
+#include "collect/setup.hpp"
 #include "model/window.hpp"
 #include "probes/probes.hpp"
 
@@ -11,8 +11,7 @@ namespace corebusy {
 // Draws the window edges, and keeps each CPU measured as it leaves and comes back.
 class CpuCollector {
  public:
-  CpuCollector(const Host& host, Counters& counters, const Probes& probes,
-               const std::vector<int>& selected, const std::vector<int>& online);
+  CpuCollector(const Host& host, Counters& counters, const Probes& probes, const Setup& setup);
 
   // Fills in the CPUs and times, and returns the bank that is now free to be drained.
   unsigned collect(Window& window);
@@ -35,6 +34,7 @@ class CpuCollector {
     uint64_t failed_counters = 0;
   };
 
+  [[nodiscard]] Place locate(int id) const;
   void start(int id, Cpu& cpu);
   void probe_if_overdue(int id) const;
   void remember(int id, Cpu& cpu, Snapshot snapshot);
@@ -46,6 +46,7 @@ class CpuCollector {
   const Host& host_;
   Counters& counters_;
   const Probes& probes_;
+  bool reads_topology_;
   std::map<int, Cpu> cpus_;
   std::vector<int> changed_;
   unsigned bank_ = 0;

@@ -1,5 +1,6 @@
 #include "collect/host_readings.hpp"
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "host/temperatures.hpp"
 #include "model/quantities.hpp"
@@ -8,7 +9,10 @@
 namespace corebusy {
 
 HostReadings::HostReadings(const Host& host, const Plan& plan, const std::vector<Place>& cpus)
-    : host_(host), sensors_(plan.sensors), reads_interrupts_(plan.kernel_nmi_counts) {
+    : host_(host),
+      sensors_(plan.sensors),
+      reads_interrupts_(plan.kernel_nmi_counts),
+      steal_every_ns_(plan.reports_are_brief ? second_ns : shortest_steal_ns) {
   open_sensors(cpus);
   last_steal_ns_ = steal_ns(host_);
   if (reads_interrupts_) last_interrupts_ = interrupt_counts(host_);
@@ -94,7 +98,8 @@ void HostReadings::add_interrupts(Window& window) {
 void HostReadings::collect(bool is_last, Window& window) {
   if (reads_interrupts_) add_interrupts(window);
   const uint64_t unread_ns = window.elapsed_ns - steal_elapsed_ns_;
-  if (unread_ns >= shortest_steal_ns || (is_last && steal_elapsed_ns_ > 0)) add_steal(window);
+  const bool is_due = unread_ns >= steal_every_ns_ || window.duration_ns >= shortest_steal_ns;
+  if (is_due || (is_last && window.elapsed_ns >= shortest_steal_ns)) add_steal(window);
   for (CpuWindow& cpu : window.cpus) {
     const auto meters = meters_.find(cpu.place.cpu);
     if (meters == meters_.end()) continue;

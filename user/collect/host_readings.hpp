@@ -36,6 +36,7 @@ class HostReadings {
   const Host& host_;
   std::vector<std::string> sensors_;
   bool reads_interrupts_;
+  uint64_t steal_every_ns_;
   std::optional<uint32_t> interrupt_sensor_;
   std::map<int, std::vector<Meter>> meters_;
   std::map<int, uint64_t> last_steal_ns_;

@@ -17,6 +17,8 @@ struct Plan {
   bool events_chosen = false;
   std::array<std::optional<EventSpec>, role_names.size()> roles;  // where not the usual event
   std::vector<std::string> sensors;
+  bool topology = true;
+  bool reports_are_brief = false;  // too brief to show steal time, unless one is held up
 
   bool nmi_handlers = false;
   bool kernel_nmi_counts = false;

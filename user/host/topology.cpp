@@ -18,6 +18,8 @@ std::vector<int> cpus_in_state(const Host& host, std::string_view state) {
   return cpus;
 }
 
+std::string cpu_directory(int cpu) { return fmt::format("/sys/devices/system/cpu/cpu{}", cpu); }
+
 uint32_t pmu_type(const Host& host, std::string_view name) {
   return host.number<uint32_t>(fmt::format("{}/{}/type", pmu_directory, name)).value_or(0);
 }
@@ -57,8 +59,15 @@ const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu) {
   return found == pmus.end() ? nullptr : &*found;
 }
 
+double nominal_mhz(const Host& host, int cpu) {
+  const std::string directory = cpu_directory(cpu);
+  const int mhz = host.number<int>(directory + "/acpi_cppc/nominal_freq").value_or(0);
+  return mhz > 0 ? mhz
+                 : host.number<int>(directory + "/cpufreq/base_frequency").value_or(0) / 1000.0;
+}
+
 Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
-  const std::string directory = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
+  const std::string directory = cpu_directory(cpu);
   const auto number = [&](std::string_view file, int otherwise) {
     return host.number<int>(fmt::format("{}/{}", directory, file)).value_or(otherwise);
   };
@@ -67,14 +76,13 @@ Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
               .die = std::max(number("topology/die_id", 0), 0),
               .socket = number("topology/physical_package_id", -1),
               .type = "cpu",
+              .nominal_mhz = nominal_mhz(host, cpu),
               .max_mhz = number("cpufreq/cpuinfo_max_freq", 0) / 1000.0};
 #ifdef __aarch64__
   // A device tree numbers the cores anew in each cluster.
   const std::vector<int> siblings = host.cpu_list(directory + "/topology/thread_siblings_list");
   if (!siblings.empty()) place.core = siblings.front();
 #endif
-  place.nominal_mhz = number("acpi_cppc/nominal_freq", 0);
-  if (place.nominal_mhz <= 0) place.nominal_mhz = number("cpufreq/base_frequency", 0) / 1000.0;
   for (const std::string_view entry : host.list(directory)) {
     if (entry.starts_with("node")) place.node = parse_number<int>(entry.substr(4)).value_or(-1);
   }
@@ -92,7 +100,7 @@ bool idle_polls(const Host& host, const std::vector<int>& cpus) {
   // A governor may try polling a few times and never again.
   constexpr uint64_t negligible_us = 1000;
   return std::ranges::any_of(cpus, [&](int cpu) {
-    const std::string state = fmt::format("/sys/devices/system/cpu/cpu{}/cpuidle/state0/", cpu);
+    const std::string state = cpu_directory(cpu) + "/cpuidle/state0/";
     return host.number<uint64_t>(state + "time") > negligible_us &&
            host.text(state + "name") == "POLL";
   });

@@ -19,7 +19,8 @@ std::vector<int> online_cpus(const Host& host);
 std::vector<CorePmu> core_pmus(const Host& host);
 const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu);
 
-// The CPU must be online.
+// For these two the CPU must be online.
+double nominal_mhz(const Host& host, int cpu);
 Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu);
 // Whether idle CPUs ever spin rather than sleep.
 bool idle_polls(const Host& host, const std::vector<int>& cpus);
