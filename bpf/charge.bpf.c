@@ -5,6 +5,10 @@
 CB_MAP(task_rows_0, HASH, sizeof(struct cb_task_key), sizeof(struct cb_task_row), 0);
 CB_MAP(task_rows_1, HASH, sizeof(struct cb_task_key), sizeof(struct cb_task_row), 0);
 
+#define for_each_task_counter(i)        \
+  _Pragma("nounroll") for (__u64 i = 0; \
+                           (i) < CB_MAX_COUNTERS && (i) < settings.task_counter_count; (i)++)
+
 enum { LONGEST_WAKE_UP_NS = 100 * 1000 };
 
 struct charge {
@@ -17,7 +21,8 @@ struct charge {
 enum destination { NOWHERE, OWN_ROW, OVERFLOW_ROW };
 
 // Where the time of a task goes that has no entry, and cannot get one. Rare paths are global
-// functions, so that each is verified once and apart.
+// functions, so that each is verified once and apart. The usual path is inline, as a return can
+// cost 10 ns.
 __noinline int place_stranger(void) {
   const int wanted =
       process_is_selected(0, current_pid()) && (!settings.filter_cgroups || cgroup_is_selected());
@@ -109,18 +114,16 @@ static __always_inline __u64 catch_up(__u64* last, __u64 now) {
   return delta;
 }
 
-static __always_inline void read_task_counters(struct cb_cpu* cpu, __u64 span_ns) {
-  struct cb_task_count* delta = cpu->task_deltas;
-  for_each_counter(index, settings.task_counters) {
-    struct cb_task_count* last = &cpu->task_last[index];
-    struct cb_count count = {};
-    const int is_shared = settings.has_counter_times && settings.shared_counters >> index & 1;
-    *delta = (struct cb_task_count){};
-    if (is_shared ? read_count(cpu, index, &count) : read_value(cpu, index, &count.value)) {
-      delta->value = advance(&last->value, count.value);
-      delta->running_ns = is_shared ? advance(&last->running_ns, count.running_ns) : span_ns;
-    }
-    delta++;
+static __always_inline void read_task_counter(struct cb_cpu* cpu, __u64 position, __u64 span_ns) {
+  struct cb_task_count* last = &cpu->task_last[position];
+  struct cb_task_count* delta = &cpu->task_deltas[position];
+  const __u32 index = settings.task_counters[position];
+  const int is_shared = settings.has_counter_times && settings.shared_counters >> index & 1;
+  struct cb_count count = {};
+  *delta = (struct cb_task_count){};
+  if (is_shared ? read_count(cpu, index, &count) : read_value(cpu, index, &count.value)) {
+    delta->value = advance(&last->value, count.value);
+    delta->running_ns = is_shared ? advance(&last->running_ns, count.running_ns) : span_ns;
   }
 }
 
@@ -142,7 +145,7 @@ static __always_inline void charge_current_task(struct cb_cpu* cpu, int occasion
   __u64 busy_ns = catch_up(&cpu->task_mark.busy_ns, busy_clock(cpu, now));
   const __u64 nmi_count = catch_up(&cpu->task_nmi_count, cpu->totals.nmi_count);
   const __u64 nmi_ns = catch_up(&cpu->task_nmi_ns, cpu->totals.nmi_ns);
-  read_task_counters(cpu, span_ns);
+  for_each_task_counter(i) read_task_counter(cpu, i, span_ns);
   if (is_baseline) return;
   struct charge charge = {};
   struct cb_task_row* row = row_for_current_task(cpu, occasion, &charge);
@@ -159,8 +162,7 @@ static __always_inline void charge_current_task(struct cb_cpu* cpu, int occasion
   row->migrations += charge.migrations;
   row->probe_cycles += probed_cycles(busy_ns, cpu->probe_rate);
   row->probe_ns += busy_ns & mask_if_positive(cpu->probe_rate);
-#pragma nounroll
-  for (__u32 i = 0; i < CB_MAX_COUNTERS && i < settings.task_counter_count; i++) {
+  for_each_task_counter(i) {
     row->counters[i].value += cpu->task_deltas[i].value;
     row->counters[i].running_ns += cpu->task_deltas[i].running_ns;
   }

@@ -3,10 +3,6 @@
 
 #include "state.h"
 
-#define for_each_counter(index, mask)                                                       \
-  _Pragma("nounroll") for (__u32 index = 0; (index) < CB_MAX_COUNTERS && (mask) >> (index); \
-                           (index)++) if ((mask) >> (index)&1)
-
 static __always_inline __u64 counter_slot(__u32 index) {
   return bpf_get_smp_processor_id() * CB_MAX_COUNTERS + index;
 }

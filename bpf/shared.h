@@ -36,12 +36,12 @@ enum cb_occasion { CB_SWITCHING_OUT, CB_STILL_RUNNING, CB_MOVED_CGROUP, CB_BEFOR
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
-  __u64 task_counters;    // a bit for each counter that is read at task switches
-  __u64 sample_counters;  // those that are read at samples
-  __u64 shared_counters;  // those that the kernel may multiplex
+  __u64 sample_counters;  // a bit for each counter that is read at samples
+  __u64 shared_counters;  // and for each that the kernel may multiplex
   __u64 cgroup_filter[CB_HIERARCHIES];
   __u8 use_hierarchy[CB_HIERARCHIES];
-  __u8 counter_slots;  // up to the last in use
+  __u8 counter_slots;                   // up to the last in use
+  __u8 task_counters[CB_MAX_COUNTERS];  // the list of those that are read at task switches
   __u8 task_counter_count;
   __u8 clock_step_ns;
   __u8 idle_polls;

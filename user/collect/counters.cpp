@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/error.hpp"
 #include "host/restrictions.hpp"
@@ -108,20 +107,18 @@ bool Counters::divides_cycles_by_time(int cpu) const {
 
 void Counters::describe(cb_settings& settings) const {
   settings.drop_idle_cycles = drops_idle_cycles_;
-  uint64_t open = 0;
+  const bool samples_tsc =
+      counters_[RefCycles].opened || counters_[Mperf].opened || settings.want_samples;
   for (size_t index = 0; index < counters_.size(); index++) {
     if (!counters_[index].opened) continue;
     const uint64_t bit = 1ULL << index;
-    open |= bit;
-    if (index != Tsc && index != heartbeat_counter) settings.task_counters |= bit;
+    settings.counter_slots = index + 1;
+    if (index != Tsc && index != heartbeat_counter)
+      settings.task_counters[settings.task_counter_count++] = index;
+    if (index < CB_ROLES && (index != Tsc || samples_tsc)) settings.sample_counters |= bit;
     if (index >= CB_ROLES && counters_[index].event.uses_hardware_counter)
       settings.shared_counters |= bit;
   }
-  const bool uses_tsc =
-      counters_[RefCycles].opened || counters_[Mperf].opened || settings.want_samples;
-  settings.sample_counters = uses_tsc ? open : settings.task_counters;
-  settings.counter_slots = std::bit_width(open);
-  settings.task_counter_count = std::popcount(settings.task_counters);
 }
 
 void Counters::explain(const Host& host, const Plan& plan) {

@@ -40,7 +40,7 @@ class Counters {
   [[nodiscard]] const std::vector<CorePmu>& pmus() const { return pmus_; }
   [[nodiscard]] const std::vector<EventSource>& event_sources() const { return sources_; }
   [[nodiscard]] const std::vector<Note>& unavailable() const { return unavailable_; }
-  // Fills in the masks of counters.
+  // Fills in which counters are read where.
   void describe(cb_settings& settings) const;
 
  private:

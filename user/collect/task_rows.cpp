@@ -1,7 +1,6 @@
 #include "collect/task_rows.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "model/usage.hpp"
@@ -28,12 +27,14 @@ std::vector<double> running_shares(const Probes& probes, const Counters& counter
   return shares;
 }
 
-Activity activity_of(const cb_task_row& row, const Counters& counters, uint64_t task_counters,
+Activity activity_of(const cb_task_row& row, const Counters& counters, const cb_settings& settings,
                      const std::vector<double>& shares) {
   // Times are scaled to the busy time, which for the idle task is a small part of the span.
   const auto counter = [&](int index) -> Count {
-    if (index < 0 || (task_counters >> index & 1) == 0) return {};
-    const cb_task_count& sum = row.counters[std::popcount(task_counters & ((1ULL << index) - 1))];
+    const std::span in_row(settings.task_counters, settings.task_counter_count);
+    const auto position = std::ranges::find(in_row, index);
+    if (position == in_row.end()) return {};
+    const cb_task_count& sum = row.counters[position - in_row.begin()];
     double share = ratio(sum.running_ns, row.span_ns, shares[index]).value_or(0);
     if (share > 0.999) share = 1;  // the two times come from different clocks
     return {sum.value, row.busy_ns, static_cast<uint64_t>(std::llround(share * row.busy_ns))};
@@ -73,8 +74,7 @@ void collect_tasks(const Probes& probes, const Counters& counters, TaskNames& na
   };
   std::vector<Drained> drained;
   probes.drain_tasks(bank, [&](const cb_task_key& key, const cb_task_row& row) {
-    drained.push_back(
-        {row.last_ns, key, row.who, activity_of(row, counters, settings.task_counters, shares)});
+    drained.push_back({row.last_ns, key, row.who, activity_of(row, counters, settings, shares)});
   });
   std::ranges::sort(drained, {}, &Drained::last_ns);
   for (const Drained& row : drained) names.note_if_main_thread(row.who);
@@ -85,7 +85,7 @@ void collect_tasks(const Probes& probes, const Counters& counters, TaskNames& na
     cb_task_row& overflow = probes.cpu(cpu.place.cpu).task_overflow[bank];
     if (overflow.last_ns == 0) continue;
     window.tasks.push_back({TaskNames::labelled(overflow_label), cpu.place.cpu,
-                            activity_of(overflow, counters, settings.task_counters, shares)});
+                            activity_of(overflow, counters, settings, shares)});
     overflow = {};
   }
   for (Drained& row : drained) {
