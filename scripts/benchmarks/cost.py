@@ -14,6 +14,8 @@ from .programs import BUILD, Argv, Figures, figures_in
 
 # Attaching a tracepoint right after its last user left waits some 65 ms in the kernel.
 PAUSE_S = 0.3
+# For a second after the last perf event on a task has gone, it still slows every context switch.
+TASK_EVENTS_PAUSE_S = 1.3
 
 
 def medians(rounds: int, *sides: Callable[[], Figures], pause: float = PAUSE_S) -> list[Figures]:

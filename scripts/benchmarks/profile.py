@@ -101,12 +101,16 @@ def sample_cost(rounds: int) -> Iterator[Row]:
     def under(tool: Argv) -> Figures:
         return figures_in(output_of(tool + pinned(workload("gaps seconds=1"))))
 
-    sides = medians(
+    *sides, base = medians(
         rounds,
         lambda: under(corebusy(f"profile -a -F {rate} --")),
         lambda: under(_perf_record(rate, PERF_FASTEST)),
         lambda: under([]),
     )
-    ours, perf, base = (side["interrupted_s"] / side["wall_s"] / rate for side in sides)
+    # By the interrupts that came, as neither tool keeps the rate exactly.
+    ours, perf = (
+        (side["interrupted_s"] - base["interrupted_s"]) / (side["gaps"] - base["gaps"])
+        for side in sides
+    )
     name = "time taken from the workload per sample, 10 kHz"
-    yield Row(name, "µs", ours - base, "`perf record`", perf - base, 1.0)
+    yield Row(name, "µs", ours, "`perf record`", perf, 1.0)

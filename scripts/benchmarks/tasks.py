@@ -1,30 +1,45 @@
 """The views per task beside perf stat, pidstat and top."""
 
+import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .cost import cpu_seconds, measure, medians
+from .cost import TASK_EVENTS_PAUSE_S, cpu_seconds, measure, medians
 from .programs import EVENTS, Argv, Figures, corebusy, output_of, pinned, running, workload
 from .table import Row
 
 
 def switch_cost(rounds: int) -> Iterator[Row]:
     events = EVENTS.replace("cpu-clock", "task-clock")
+    # The hook counts these itself, and so reads no perf event.
+    fewer = events.removesuffix(",page-faults")
 
-    def under(tool: Argv) -> Figures:
-        output = output_of(tool + pinned("perf bench sched pipe -l 100000".split()))
+    def switch_seconds(tool: Sequence[str] = ()) -> float:
+        output = output_of([*tool, *pinned("perf bench sched pipe -l 50000".split())])
         (microseconds,) = re.findall(r"([\d.]+) usecs/op", output)
-        return {"switch_s": float(microseconds) * 1e-6 / 2}  # An op is there and back.
+        return float(microseconds) * 1e-6 / 2  # An op is there and back.
+
+    # Each has a baseline of its own, as the machine drifts by more than the cost.
+    def added_by(tool: Sequence[str] = (), beside: Argv | None = None) -> Figures:
+        switch_seconds()  # The first run after a pause is slow.
+        alone = switch_seconds()
+        with running(beside, signals_ready=True) if beside else contextlib.nullcontext():
+            return {"added_s": switch_seconds(tool) - alone}
 
     sides = medians(
         rounds,
-        lambda: under(corebusy(f"stat -e {events} --")),
-        lambda: under(f"perf stat -e {events} --".split()),
-        lambda: under([]),
+        lambda: added_by(corebusy(f"stat -e {events} --")),
+        lambda: added_by(f"perf stat -e {events} --".split()),
+        lambda: added_by(corebusy(f"stat -e {fewer} --")),
+        lambda: added_by(f"perf stat -e {fewer} --".split()),
+        lambda: added_by(beside=workload("switch-floor seconds=1e6 ready=0")),
+        pause=TASK_EVENTS_PAUSE_S,
     )
-    ours, perf, base = (side["switch_s"] for side in sides)
-    yield Row("added per context switch", "ns", ours - base, "`perf stat`", perf - base, 0.5)
+    ours, perf, ours_fewer, perf_fewer, floor = (side["added_s"] for side in sides)
+    yield Row("added per context switch", "ns", ours, "`perf stat`", perf, 0.5)
+    yield Row("the same without page-faults", "ns", ours_fewer, "`perf stat`", perf_fewer, 0.5)
+    yield Row("the same for only reading the clock and page-faults", "ns", floor, "`perf stat`", perf)
 
 
 def sleeping_tasks(rounds: int) -> Iterator[Row]:

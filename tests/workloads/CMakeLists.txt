@@ -18,7 +18,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 include_directories(.)
 
 add_executable(workload
-  workload.c spin.c chain.c tasks.c kernel_work.c jit.c side_band.c bpf_cost.c)
+  workload.c spin.c chain.c tasks.c kernel_work.c jit.c side_band.c bpf_cost.c floors.c)
 target_link_options(workload PRIVATE -static -pthread)
 
 add_executable(measure measure.c)

@@ -2,41 +2,16 @@
 // A CPU can overlap some 100 ns of the program with the system call around it, which would hide
 // the whole cost. So each test run is of a driver that tail-calls the program many times.
 // Up to about 10 ns a call can still hide behind the driver.
-#include <linux/bpf.h>
 #include <linux/btf.h>
-#include <stdint.h>
-#include <string.h>
-#include <sys/syscall.h>
 
+#include "bpf_calls.h"
 #include "workload.h"
 
 // The kernel allows 33 tail calls in one run.
 enum { kCallsPerRun = 32 };
 
-#define MOVE(to, value) \
-  { .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (value) }
 #define COPY(to, from) \
   { .code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = (to), .src_reg = (from) }
-#define EXIT \
-  { .code = BPF_JMP | BPF_EXIT }
-
-static int call_bpf(enum bpf_cmd operation, union bpf_attr* attr) {
-  int result = (int)syscall(SYS_bpf, operation, attr, sizeof *attr);
-  CHECK(result >= 0);
-  // Ready for the next call: the kernel wants every unused byte zero.
-  memset(attr, 0, sizeof *attr);
-  return result;
-}
-
-static union bpf_attr request;
-
-static int load_program(const struct bpf_insn* code, size_t bytes) {
-  request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-  request.insns = (uintptr_t)code;
-  request.insn_cnt = bytes / sizeof *code;
-  request.license = (uintptr_t) "GPL";
-  return call_bpf(BPF_PROG_LOAD, &request);
-}
 
 // Only a function that has a type may make a tail call. Type 3 is `static int f(void)`.
 static int load_function_type(void) {
@@ -51,19 +26,12 @@ static int load_function_type(void) {
       "\0f"};
   request.btf = (uintptr_t)&btf;
   request.btf_size = sizeof btf;
-  return call_bpf(BPF_BTF_LOAD, &request);
+  return call_bpf(BPF_BTF_LOAD);
 }
 
 static int make_jump_table(int program) {
-  request.map_type = BPF_MAP_TYPE_PROG_ARRAY;
-  request.key_size = request.value_size = sizeof program;
-  request.max_entries = 1;
-  int table = call_bpf(BPF_MAP_CREATE, &request);
-  const uint32_t slot = 0;
-  request.map_fd = table;
-  request.key = (uintptr_t)&slot;
-  request.value = (uintptr_t)&program;
-  call_bpf(BPF_MAP_UPDATE_ELEM, &request);
+  int table = make_map(BPF_MAP_TYPE_PROG_ARRAY, 1);
+  put_descriptor(table, 0, program);
   return table;
 }
 
@@ -99,18 +67,17 @@ static void test_run(int program) {
   request.test.prog_fd = program;
   request.test.ctx_in = (uintptr_t)context;
   request.test.ctx_size_in = sizeof context;
-  call_bpf(BPF_PROG_TEST_RUN, &request);
+  call_bpf(BPF_PROG_TEST_RUN);
 }
 
 void run_bpf_cost(void) {
   enum { kRounds = 200, kRunsPerRound = 500 };
   request.prog_id = (uint32_t)option("id");
-  int program = call_bpf(BPF_PROG_GET_FD_BY_ID, &request);
+  int program = call_bpf(BPF_PROG_GET_FD_BY_ID);
   // Run directly, it is refused if it is of another kind or reads more than these arguments.
   test_run(program);
 
-  const struct bpf_insn empty[] = {MOVE(0, 0), EXIT};
-  const int drivers[] = {load_driver(program), load_driver(load_program(empty, sizeof empty))};
+  const int drivers[] = {load_driver(program), load_driver(load_empty_program())};
   double best[] = {1e9, 1e9};
   // Interrupts only add time, so the best of many short rounds is the cost.
   for (int round = 0; round < kRounds; round++) {

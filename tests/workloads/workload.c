@@ -41,6 +41,14 @@ static const struct Command kCommands[] = {
      {"seconds=1", "delay=0.3", "name=jitted loop"}},
     {"side-band", run_side_band, "watch mmap, comm and task records on every CPU", {"seconds=1"}},
     {"bpf-cost", run_bpf_cost, "time a loaded nmi_handler BPF program by test runs", {"id=0"}},
+    {"stat-floor",
+     run_stat_floor,
+     "run `true` under the default view's events and hooks, empty",
+     {NULL}},
+    {"switch-floor",
+     run_switch_floor,
+     "read the clock and one counter at each switch",
+     {"seconds=1"}},
 };
 static const struct Command* const kCommandsEnd = kCommands + sizeof kCommands / sizeof *kCommands;
 
@@ -99,8 +107,10 @@ int main(int argc, const char** argv) {
     int known = find_value(command->defaults, *given) || strncmp(*given, "ready=", 6) == 0;
     if (!known || !strchr(*given, '=')) return usage();
   }
-  // These two have set-up to finish first, and say so themselves.
-  if (command->run != run_sleepers && command->run != run_side_band) signal_ready();
+  // These have set-up to finish first, and say so themselves.
+  if (command->run != run_sleepers && command->run != run_side_band &&
+      command->run != run_switch_floor)
+    signal_ready();
   double started = start_report();
   command->run();
   finish_report(started);

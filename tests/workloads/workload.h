@@ -30,3 +30,5 @@ void run_vdso(void);
 void run_jit(void);
 void run_side_band(void);
 void run_bpf_cost(void);
+void run_stat_floor(void);
+void run_switch_floor(void);

@@ -1,0 +1,55 @@
+// The floor under any BPF tool: what the kernel charges for the least hooks and events.
+#include <linux/perf_event.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "bpf_calls.h"
+#include "workload.h"
+
+static void attach(int program, const char* tracepoint) {
+  request.raw_tracepoint.name = (uintptr_t)tracepoint;
+  request.raw_tracepoint.prog_fd = program;
+  call_bpf(BPF_RAW_TRACEPOINT_OPEN);
+}
+
+static int open_software_event(int event, int cpu) {
+  struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .size = sizeof attr, .config = event};
+  int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+  CHECK(fd >= 0);
+  return fd;
+}
+
+void run_stat_floor(void) {
+  const int events[] = {PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_CONTEXT_SWITCHES,
+                        PERF_COUNT_SW_CPU_MIGRATIONS, PERF_COUNT_SW_PAGE_FAULTS};
+  const char* tracepoints[] = {"cpu_idle", "hrtimer_expire_entry", "irq_handler_entry",
+                               "softirq_entry", "nmi_handler"};
+  int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
+  for (int cpu = 0; cpu < cpus; cpu++) {
+    for (size_t i = 0; i < sizeof events / sizeof *events; i++) open_software_event(events[i], cpu);
+  }
+  for (size_t i = 0; i < sizeof tracepoints / sizeof *tracepoints; i++)
+    attach(load_empty_program(), tracepoints[i]);
+  char* const command[] = {"true", NULL};
+  pid_t child;
+  CHECK(posix_spawnp(&child, command[0], NULL, NULL, command, environ) == 0);
+  CHECK(waitpid(child, NULL, 0) == child);
+}
+
+void run_switch_floor(void) {
+  int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
+  int counters = make_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, cpus);
+  for (int cpu = 0; cpu < cpus; cpu++)
+    put_descriptor(counters, cpu, open_software_event(PERF_COUNT_SW_PAGE_FAULTS, cpu));
+  const struct bpf_insn code[] = {
+      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns},
+      {BPF_LD | BPF_DW, 1, BPF_PSEUDO_MAP_FD, 0, counters},
+      {0},
+      {.code = BPF_ALU | BPF_MOV | BPF_K, .dst_reg = 2, .imm = (int)BPF_F_CURRENT_CPU},
+      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read},
+      MOVE(0, 0),
+      EXIT};
+  attach(load_program(code, sizeof code), "sched_switch");
+  signal_ready();
+  sleep_until(now() + option("seconds"));
+}
