@@ -35,7 +35,7 @@ int run_record(const Options& options) {
     }
   };
   for (const Note& note : run.unavailable) {
-    if (!prints && is_warning(note))
+    if (!prints && note.is_warning)
       say(fmt::format("Unavailable: {}: {}", note.subject, note.reason));
   }
   const std::string path = options.output.empty() ? options.input : options.output;

@@ -11,10 +11,6 @@
 
 namespace corebusy {
 
-bool is_warning(const Note& note) {
-  return note.subject == "kernel symbols" || note.subject.ends_with(" Hz");
-}
-
 Reporter::Reporter(const Options& options, const Run& run)
     : options_(options), run_(run), period_(run, options.view) {
   if (options.compare.empty() && (!options.thresholds.empty() || !options.view.sort.empty())) {
@@ -92,8 +88,7 @@ void Reporter::deliver(Report report) {
 std::vector<Note> Reporter::take_new_notes(const Report& report) {
   std::vector<Note> notes;
   for (const Note& note : report.period.unavailable) {
-    if (explained_.insert(note.subject).second || note.subject.starts_with("CPU "))
-      notes.push_back(note);
+    if (explained_.insert(note.subject).second || note.recurs) notes.push_back(note);
   }
   return notes;
 }
@@ -104,7 +99,7 @@ void Reporter::print(const Report& report) {
   if (output_) output_->write(render(report, notes, reports_ == 1));
   // A table has these in it, and JSON has fields for them.
   if (format == Format::Table && report.kind != SampleRows && !report.is_comparison) return;
-  if (format == Format::Json) std::erase_if(notes, std::not_fn(is_warning));
+  if (format == Format::Json) std::erase_if(notes, std::not_fn(&Note::is_warning));
   for (const std::string& sentence : unavailable_sentences(report, notes)) say(sentence);
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty()) say(lost);
 }

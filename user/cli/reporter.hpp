@@ -8,9 +8,6 @@
 
 namespace corebusy {
 
-// Whether a note is about a profile being poorer than was asked for, which stderr always gets.
-bool is_warning(const Note& note);
-
 // Turns windows, live or recorded, into reports: judges them, and prints them if it has an output.
 class Reporter {
  public:

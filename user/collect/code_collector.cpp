@@ -75,7 +75,8 @@ CodeWindow CodeCollector::code_of(const cb_sample_row& row, int cpu) const {
 void CodeCollector::collect(unsigned bank, uint64_t kernel_time_ns, Window& window) {
   for (LateName& late : symbolizer_.refresh_jit_maps()) {
     window.renamings.push_back(
-        {{std::move(late.dso), std::move(late.placeholder)}, std::move(late.symbol)});
+        {{.dso = std::move(late.dso), .symbol = std::move(late.placeholder), .generated = true},
+         std::move(late.symbol)});
   }
   using Site = std::tuple<uint32_t, uint64_t, uint64_t, uint16_t, uint16_t, std::string,
                           std::vector<uint32_t>>;

@@ -10,7 +10,8 @@ uint32_t CodeNames::frame_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
   }
   if (pid == 0) return labelled(unknown_label);
   CodeName name = symbolizer_.resolve(pid, address, time_ns);
-  return index_of({std::move(name.dso), std::move(name.symbol), false, name.resolved});
+  return index_of(
+      {std::move(name.dso), std::move(name.symbol), false, name.resolved, name.generated});
 }
 
 uint32_t CodeNames::labelled(std::string_view label) {

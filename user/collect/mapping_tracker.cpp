@@ -36,7 +36,7 @@ bool MappingTracker::apply(ProcessEvent& event) {
       symbolizer_.on_exec(event.pid, event.time_ns);
       break;
     case ProcessEvent::Kind::Exit:
-      symbolizer_.on_exit(event.pid, event.time_ns);
+      symbolizer_.on_exit(event.pid);
       break;
     case ProcessEvent::Kind::Map:
       const auto& map = event.map;

@@ -154,8 +154,9 @@ void Setup::choose_sample_rate(const Host& host) {
   const auto limit = host.number<uint32_t>("/proc/sys/kernel/perf_event_max_sample_rate");
   if (limit && *limit > 0 && *limit < plan.sample_rate) {
     run.unavailable.push_back(
-        {fmt::format("{} Hz", plan.sample_rate),
-         fmt::format("kernel.perf_event_max_sample_rate allows only {} Hz", *limit)});
+        {.subject = fmt::format("{} Hz", plan.sample_rate),
+         .reason = fmt::format("kernel.perf_event_max_sample_rate allows only {} Hz", *limit),
+         .is_warning = true});
     plan.sample_rate = *limit;
   }
   run.sample_rate = plan.sample_rate;

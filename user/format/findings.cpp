@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "format/escape.hpp"
 #include "format/grid.hpp"
 #include "format/json_writer.hpp"
+#include "format/reasons.hpp"
 
 namespace corebusy {
 namespace {
@@ -24,7 +23,7 @@ std::string findings_table(std::span<const Finding> findings) {
   Grid grid("llll");
   grid.add({"What", "Status", "Source"});
   std::string remarks;
-  std::vector<std::pair<std::string, std::vector<std::string>>> missing;
+  std::vector<SharedReason> missing;
   for (const Finding& finding : findings) {
     const std::string why = finding.detail + (finding.remedy.empty() ? "" : "; " + finding.remedy);
     if (finding.status != Finding::Status::Unavailable) {
@@ -35,11 +34,8 @@ std::string findings_table(std::span<const Finding> findings) {
       if (!is_brief) remarks += wrapped(printable(fmt::format("- {}: {}", finding.subject, why)));
       continue;
     }
-    auto group =
-        std::ranges::find_if(missing, [&](const auto& entry) { return entry.first == why; });
-    if (group == missing.end()) group = missing.insert(group, {why, {}});
-    group->second.push_back(finding.subject +
-                            (finding.source.empty() ? "" : " from " + finding.source));
+    gather(missing, finding.subject + (finding.source.empty() ? "" : " from " + finding.source),
+           why);
   }
   std::string text = grid.text() + (remarks.empty() ? "" : "\n") + remarks +
                      (missing.empty() ? "" : "\nUnavailable:\n");

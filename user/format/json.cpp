@@ -118,11 +118,8 @@ void write_nmi_detail(JsonWriter& json, const Report& report) {
 }
 
 void write_sources(JsonWriter& json, const Report& report) {
-  const Usage& usage = report.total.usage;
   json.object("sources", [&] {
-    for (const auto& [field, sources] :
-         {std::pair("freq_mhz", usage.freq_sources), std::pair("cpu_percent", usage.cpu_sources),
-          std::pair("core_busy_percent", usage.core_busy_sources)}) {
+    for (const auto& [field, sources] : report.total.usage.sources()) {
       if (sources != 0) {
         json.text(field, source_names(sources));
       } else {

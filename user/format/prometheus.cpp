@@ -126,12 +126,9 @@ void write_events(Exposition& out, const Report& totals, const std::vector<Meter
 }
 
 void write_about_ourselves(Exposition& out, const Report& totals) {
-  const Usage& all = totals.all_cpus.usage;
   const Period& period = totals.period;
   out.family("source_info", "gauge", "The sources that a figure has come from.");
-  for (const auto& [figure, sources] :
-       {std::pair("freq_mhz", all.freq_sources), std::pair("cpu_percent", all.cpu_sources),
-        std::pair("core_busy_percent", all.core_busy_sources)}) {
+  for (const auto& [figure, sources] : totals.all_cpus.usage.sources()) {
     if (sources != 0)
       out.sample(fmt::format(R"(figure="{}",source="{}")", figure, source_names(sources)), 1);
   }

@@ -4,6 +4,7 @@
 
 #include "format/cells.hpp"
 #include "format/formats.hpp"
+#include "format/reasons.hpp"
 
 namespace corebusy {
 namespace {
@@ -36,15 +37,9 @@ bool matters(const Report& report, const Note& note) {
 }  // namespace
 
 std::vector<std::string> unavailable_sentences(const Report& report, std::span<const Note> notes) {
-  std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
+  std::vector<SharedReason> by_reason;
   for (const Note& note : notes) {
-    if (!matters(report, note)) continue;
-    auto group = std::ranges::find_if(
-        by_reason, [&](const auto& entry) { return entry.first == note.reason; });
-    if (group == by_reason.end()) group = by_reason.insert(group, {note.reason, {}});
-    auto& subjects = group->second;
-    if (std::ranges::find(subjects, note.subject) == subjects.end())
-      subjects.push_back(note.subject);
+    if (matters(report, note)) gather(by_reason, note.subject, note.reason);
   }
   std::vector<std::string> sentences;
   sentences.reserve(by_reason.size());

@@ -41,8 +41,9 @@ std::optional<Note> kernel_symbols_hidden(const Host& host) {
   for (int i = 0; i < 16 && std::getline(symbols, line); i++) {
     if (!line.starts_with("0000000000000000")) return std::nullopt;
   }
-  return Note{"kernel symbols",
-              "they are hidden; they need CAP_SYSLOG and kernel.kptr_restrict below 2"};
+  return Note{.subject = "kernel symbols",
+              .reason = "they are hidden; they need CAP_SYSLOG and kernel.kptr_restrict below 2",
+              .is_warning = true};
 }
 
 bool is_virtual_machine([[maybe_unused]] const Host& host) {

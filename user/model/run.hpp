@@ -35,6 +35,8 @@ struct Machine {
 struct Note {
   std::string subject;
   std::string reason;
+  bool is_warning = false;  // the result is poorer than was asked for, so stderr always gets it
+  bool recurs = false;      // it is about one report, and so is said each time; never recorded
 
   bool operator==(const Note&) const = default;
 };

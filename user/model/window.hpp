@@ -81,6 +81,7 @@ struct Frame {
   std::string symbol;
   bool kernel = false;
   bool resolved = false;
+  bool generated = false;  // by a JIT compiler, which may name it later
 
   auto operator<=>(const Frame&) const = default;
 };

@@ -17,7 +17,6 @@ class RecordingReader {
 
   // After the end: false if the recorder was killed, or still runs.
   [[nodiscard]] bool is_complete() const { return is_complete_; }
-  [[nodiscard]] uint64_t bytes_read() const { return offset_; }
 
  private:
   bool read(void* into, size_t size);

@@ -28,7 +28,7 @@ RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus)
 RECORDED(Pmu, x.name, x.type)
-RECORDED(Note, x.subject, x.reason)
+RECORDED(Note, x.subject, x.reason, x.is_warning)
 RECORDED(Window, x.unix_time_ns, x.elapsed_ns, x.duration_ns, x.ends_interval, x.cpus, x.tasks,
          x.code, x.samples, x.frames, x.renamings, x.slow_nmis, x.unavailable, x.lost,
          x.self_cpu_ns, x.programs, x.command)
@@ -46,7 +46,7 @@ RECORDED(TaskWindow, x.task, x.cpu, x.activity)
 RECORDED(Task, x.pid, x.tid, x.process_start_ns, x.thread_start_ns, x.comm, x.process_name, x.cgroup)
 RECORDED(CodeWindow, x.task, x.cpu, x.stack, x.samples, x.weight_ns, x.interval_ns, x.unix_time_ns,
          x.activity)
-RECORDED(Frame, x.dso, x.symbol, x.kernel, x.resolved)
+RECORDED(Frame, x.dso, x.symbol, x.kernel, x.resolved, x.generated)
 RECORDED(Renaming, x.from, x.symbol)
 RECORDED(SlowNmi, x.unix_time_ns, x.duration_ns, x.cpu, x.handler, x.task)
 RECORDED(Losses, x.samples, x.keys, x.reads, x.mappings)

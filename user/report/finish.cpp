@@ -33,8 +33,9 @@ void explain_unknowns(Report& report) {
     if (cpu.usage.partial) partial.push_back(cpu.key.cpu);
   }
   if (!partial.empty()) {
-    explain("CPU " + cpu_list_text(partial),
-            "offline or suspended for part of the time, which is left out");
+    notes.push_back({.subject = "CPU " + cpu_list_text(partial),
+                     .reason = "offline or suspended for part of the time, which is left out",
+                     .recurs = true});
   }
   if (report.options.view == View::Nmi) return;
   for (size_t role = 0; role < role_names.size(); role++) {

@@ -125,7 +125,7 @@ void Tally::add_code(const Window& window) {
     const Frame& leaf = window.frames[code.stack.front()];
     Usage usage = usage_of(code, references.of(code.cpu), *run_);
     if (!leaf.resolved) usage.unresolved_ns = usage.cpu_ns;
-    if (!leaf.resolved && leaf.dso.starts_with("perf-") && unnamed_jit_ns_.size() < most_rows) {
+    if (!leaf.resolved && leaf.generated && unnamed_jit_ns_.size() < most_rows) {
       unnamed_jit_ns_[symbol_label(leaf)] += usage.cpu_ns;
     }
     Row& row = row_for(key_of(&place, &code.task, &leaf));
@@ -157,7 +157,8 @@ void Tally::rename(const std::vector<Renaming>& renamings) {
     if (const auto named = unnamed_jit_ns_.extract(symbol_label(from)))
       named_late_ns_ += named.mapped();
     if (const auto known = frame_indexes_.find(from); known != frame_indexes_.end()) {
-      new_indexes[known->second] = index_of({from.dso, symbol, false, true});
+      new_indexes[known->second] =
+          index_of({.dso = from.dso, .symbol = symbol, .resolved = true, .generated = true});
     }
   }
   for (auto& [old_key, old] : std::exchange(rows_, {})) {

@@ -86,13 +86,13 @@ void JitCode::read_new_lines() {
 CodeName JitCode::resolve(uint64_t address) {
   read_new_lines();
   if (const std::string_view name = map_.name_at(address); !name.empty()) {
-    return {dso_, std::string(name), true};
+    return {.dso = dso_, .symbol = std::string(name), .resolved = true, .generated = true};
   }
   if (placeholders_.size() < max_placeholders_each && usage_.placeholders < max_placeholders &&
       placeholders_.insert(address).second) {
     ++usage_.placeholders;
   }
-  return {dso_, placeholder_for(address), false};
+  return {.dso = dso_, .symbol = placeholder_for(address), .generated = true};
 }
 
 void JitCode::refresh(std::vector<LateName>& names) {

@@ -129,7 +129,7 @@ bool Symbolizer::on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_
   return program.own_space().add(region);
 }
 
-void Symbolizer::on_exit(uint32_t pid, uint64_t /*time_ns*/) {
+void Symbolizer::on_exit(uint32_t pid) {
   if (Program* program = state_->processes.latest(pid)) program->may_have_ended = true;
 }
 

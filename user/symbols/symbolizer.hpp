@@ -23,6 +23,7 @@ struct CodeName {
   std::string dso;
   std::string symbol;  // "0x1a2b", the offset in the file, when it is not resolved
   bool resolved = false;
+  bool generated = false;
 };
 
 // A name that a JIT compiler published after its code had been sampled.
@@ -48,7 +49,7 @@ class Symbolizer {
   // True if it covers other code, so that one address now has two meanings.
   bool on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns);
   // The main thread has ended. Other threads may outlive it.
-  void on_exit(uint32_t pid, uint64_t time_ns);
+  void on_exit(uint32_t pid);
   // Some of the above were dropped, so what is known of live processes may be stale.
   void on_events_lost(uint64_t time_ns);
 

@@ -13,7 +13,7 @@ inline Run run_with_every_field() {
                       .pmus = {{.name = "cpu", .type = 4}}},
           .events = {"cycles", "instructions"},
           .sensors = {"smi_count", "pkg_watts"},
-          .unavailable = {{.subject = "probe", .reason = "not needed"}},
+          .unavailable = {{.subject = "probe", .reason = "not needed", .is_warning = true}},
           .subject = "command",
           .cgroup_hierarchy = "v2",
           .sample_event = "cpu-clock",
@@ -66,7 +66,7 @@ inline Window window_with_every_field() {
                       .multiplexing = {.calls = 22, .ns = 23},
                       .side_band = {.calls = 24, .ns = 25},
                       .sensors = {{.sensor = 1, .value = 2.5}}};
-  const Frame unnamed{.dso = "[jit]", .symbol = "0x10"};
+  const Frame unnamed{.dso = "[jit]", .symbol = "0x10", .generated = true};
   return {
       .unix_time_ns = 1'700'000'000'000'000'000,
       .elapsed_ns = 2000,

@@ -46,10 +46,11 @@ std::vector<Window> named_late() {
   const Task vm = task_named(7, "vm");
   Window early = window_of({cpu_with(0, running(3000, 1))});
   Window late = window_of(early.cpus, 2);
-  early.frames = {{"perf-7.map", "0x1000"}, {"perf-7.map", "0x1008"}, {"perf-7.map", "0x9000"}};
+  for (const char* address : {"0x1000", "0x1008", "0x9000"})
+    early.frames.push_back({.dso = "perf-7.map", .symbol = address, .generated = true});
   for (const uint32_t frame : {0, 1, 2})
     early.code.push_back(sampled(vm, {frame}, 3000, 1'000'000));
-  late.frames = {{"perf-7.map", "loop", false, true}};
+  late.frames = {{.dso = "perf-7.map", .symbol = "loop", .resolved = true, .generated = true}};
   late.code = {sampled(vm, {0}, 1500, 1'000'000)};
   late.renamings = {{early.frames[0], "loop"}, {early.frames[1], "loop"}};
   return {early, late};

@@ -103,7 +103,7 @@ TEST_F(FileIdentity, DescriptorsAreBoundedAndGivenBack) {
     const std::string copy = fmt::format("{}.so", i);
     std::filesystem::copy_file("a.so", copy);
     symbolizer.on_map(gone_pid + i, mapping_of(copy), clock_ns());
-    symbolizer.on_exit(gone_pid + i, clock_ns());
+    symbolizer.on_exit(gone_pid + i);
   }
   EXPECT_LE(open_descriptors(), before + 512);
   EXPECT_EQ(name(gone_pid, code_address("a.so")), "0.so entry") << "it is reopened";

@@ -32,7 +32,7 @@ TEST_F(Timeline, ForkInheritsWhileExecAndReuseStartAfresh) {
   symbolizer.on_fork(gone_pid, child, 20);
   symbolizer.on_map(gone_pid, mapping_of("b.so"), 25);
   symbolizer.on_exec(child, 30);
-  symbolizer.on_exit(child, 40);
+  symbolizer.on_exit(child);
   symbolizer.on_fork(gone_pid, child, 50);
   symbolizer.forget_before(26);
   EXPECT_EQ(name(child, code, 29), "a.so in_a");
@@ -56,7 +56,7 @@ int main(void) { pthread_t t; pthread_create(&t, 0, worker, (void*)pthread_self(
   run("gcc -pthread threads.c -o threads");
   Child child("./threads");
   symbolizer.watch(child.pid);
-  symbolizer.on_exit(child.pid, clock_ns());
+  symbolizer.on_exit(child.pid);
   symbolizer.forget_before(clock_ns());
   symbolizer.forget_before(clock_ns());
   child.finish();
