@@ -2,7 +2,7 @@
 #include "idle.h"
 
 enum {
-  ROUND_CYCLES = 32,  // few, as each instruction costs time to verify
+  ROUND_CYCLES = 64,  // more take longer to verify; with fewer, an in-order core feels the loop
   SHORT_CYCLES = 128,
   EXTRA_CYCLES = 1024,
   LONG_CYCLES = SHORT_CYCLES + EXTRA_CYCLES,
@@ -21,12 +21,12 @@ __noinline int time_chain(__u32 cycles) {
   __u64 one = start;
   asm volatile("%0 &= 0\n%0 |= 1" : "+r"(one));
   __u64 sum = one;
-  __u32 done = 0;
+  long rounds = cycles / ROUND_CYCLES % 32;  // the verifier needs a bound
   do {
     asm volatile(".rept %2\n%0 += %1\n.endr" : "+&r"(sum) : "r"(one), "i"(ROUND_CYCLES));
-    done += ROUND_CYCLES;
-    make_opaque(done);
-  } while (done < cycles && done < LONG_CYCLES);
+    rounds--;
+    make_opaque(rounds);
+  } while (rounds > 0);
   return (int)(bpf_ktime_get_ns() - start);
 }
 

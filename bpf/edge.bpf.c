@@ -5,6 +5,7 @@
 static __always_inline void sum_counters(struct cb_cpu* cpu) {
   const __u64 slots = settings.counter_slots;
   __u64 failed = 0;
+  __u64 fallen = 0;
 #pragma nounroll
   for (__u64 index = 0; index < slots && index < CB_MAX_COUNTERS; index++) {
     struct cb_count count = {};
@@ -12,10 +13,12 @@ static __always_inline void sum_counters(struct cb_cpu* cpu) {
       failed |= 1ULL << index;
       continue;
     }
+    fallen |= (count.value - cpu->counters_last[index]) >> 63 << index;
     count.value = cpu->counters[index].value + advance(&cpu->counters_last[index], count.value);
     cpu->counters[index] = count;
   }
   cpu->failed_counters = failed;
+  cpu->fallen_counters = fallen;
 }
 
 // Arguments: the bank to fill from now on; whether the counters are new, and need a baseline.

@@ -205,6 +205,7 @@ struct cb_cpu {
   __u64 sample_last[CB_ROLES];
 
   __u64 failed_counters;  // at the last edge
+  __u64 fallen_counters;  // since the one before
   struct cb_count counters[CB_MAX_COUNTERS];
   __u64 counters_last[CB_MAX_COUNTERS];
 

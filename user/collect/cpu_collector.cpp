@@ -117,8 +117,9 @@ CpuWindow CpuCollector::window_of(int id, Cpu& cpu, Losses& lost) {
                    .activity = snapshot - cpu.snapshot,
                    .nmi_claimed = slot.edge.nmi_claimed - cpu.totals.nmi_claimed};
   // A pinned counter that lost its place says nothing until two reads in a row have worked.
+  const uint64_t unknown = slot.failed_counters | cpu.failed_counters | slot.fallen_counters;
   const auto starve_if_failed = [&](int index, Count& count) {
-    if (index < 0 || ((slot.failed_counters | cpu.failed_counters) >> index & 1) == 0) return;
+    if (index < 0 || (unknown >> index & 1) == 0) return;
     if (counters_.on(id)[index]) count = {.enabled_ns = window.activity.span_ns};
   };
   for (int role = 0; role < CB_ROLES; role++) {

@@ -30,8 +30,7 @@ bool MappingTracker::catch_up(uint64_t kernel_time_ns) {
 bool MappingTracker::apply(ProcessEvent& event) {
   switch (event.kind) {
     case ProcessEvent::Kind::Fork:
-      symbolizer_.on_fork(event.parent, event.pid, event.time_ns);
-      break;
+      return symbolizer_.on_fork(event.parent, event.pid, event.time_ns);
     case ProcessEvent::Kind::Exec:
       symbolizer_.on_exec(event.pid, event.time_ns);
       break;

@@ -14,7 +14,7 @@ class MappingTracker {
 
   // Returns the descriptor to wait on, or -1 if the CPU is offline.
   int open(int cpu);
-  // True if code was replaced, so the samples so far should be named before more come in.
+  // True if code or a PID was reused, so the samples so far should be named before more come in.
   bool catch_up(uint64_t kernel_time_ns);
   uint64_t take_lost() { return std::exchange(lost_, 0); }
 

@@ -30,8 +30,10 @@ uint64_t SampleEvents::next_period(int cpu, const Sampler& sampler) {
 }
 
 void SampleEvents::open(int cpu) {
-  constexpr double guessed_cycles_per_ns = 3;  // until the first window tells
-  open(cpu, may_use_cycles_ && counters_.on(cpu)[Cycles] ? guessed_cycles_per_ns : 0);
+  // Until the first window tells.
+  const double probed = probes_.cpu(cpu).probe_rate / 65536.0;
+  const double cycles_per_ns = probed > 0 ? probed : 3;
+  open(cpu, may_use_cycles_ && counters_.on(cpu)[Cycles] ? cycles_per_ns : 0);
 }
 
 void SampleEvents::open(int cpu, double cycles_per_ns) {

@@ -23,7 +23,7 @@ std::string why_no_kernel_types(const Host& host, const Plan& plan) {
     return "kernel lockdown (confidentiality) forbids reading kernel memory; boot with "
            "lockdown=integrity";
   }
-  if (!plan.btf_path.empty() || host.has("/sys/kernel/btf/vmlinux")) return "";
+  if (!plan.btf_path.empty() || host.can_read("/sys/kernel/btf/vmlinux")) return "";
   return "this kernel has no BTF; give a file with --btf";
 }
 

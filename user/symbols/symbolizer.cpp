@@ -99,12 +99,14 @@ void Symbolizer::watch(uint32_t pid) {
   if (program.space->has_generated_code()) state_->jit_of(pid, program);
 }
 
-void Symbolizer::on_fork(uint32_t parent, uint32_t child, uint64_t time_ns) {
+bool Symbolizer::on_fork(uint32_t parent, uint32_t child, uint64_t time_ns) {
+  const bool is_reused = state_->processes.latest(child) != nullptr;
   Program& forker = state_->current(parent);
   state_->complete_from_proc(parent, forker);
   Program forked{.since_ns = time_ns, .forked_ns = time_ns, .space = forker.space};
   if (forker.space->empty()) forked.incomplete_since_ns = time_ns;
   state_->processes.add(child, std::move(forked));
+  return is_reused;
 }
 
 void Symbolizer::on_exec(uint32_t pid, uint64_t time_ns) {

@@ -44,7 +44,8 @@ class Symbolizer {
 
   // Reads the mappings of a process that started before we did. Cheap if it is known already.
   void watch(uint32_t pid);
-  void on_fork(uint32_t parent, uint32_t child, uint64_t time_ns);
+  // True if the PID had another holder a moment ago.
+  bool on_fork(uint32_t parent, uint32_t child, uint64_t time_ns);
   void on_exec(uint32_t pid, uint64_t time_ns);
   // True if it covers other code, so that one address now has two meanings.
   bool on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns);
