@@ -101,7 +101,8 @@ An option means the same in each command that takes it. *corebusy* _command_
 	Only these processes and their descendants. The run ends when the given ones do.
 
 *-G*, *--cgroup* _path_
-	Only this cgroup and those below it.
+	Only this cgroup and those below it. A short name from a report, such as
+	docker:0123456789ab, works too.
 
 *-e*, *--event* _list_
 	Events to count, by perf's names: generic ones, _pmu_/_name_/,
@@ -165,7 +166,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 *-o*, *--output* _file_
 	Where to write; - is stdout. The default is stdout, or stderr while a
-	program is wrapped.
+	program is wrapped. Without *--format*, the extension chooses the format.
 
 *--hist*
 	Each NMI handler's latency histogram.
@@ -183,7 +184,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 *--fail-if* '_field_ _op_ _number_'
 	Exit with 3 if this holds for a report's total, or with any:_field_ for any
-	row. It can be repeated.
+	row. It can be repeated. With *-r*, each run is judged alone.
 
 *--ready-fd* _N_
 	Write a line to descriptor _N_ once measuring has begun.

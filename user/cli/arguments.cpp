@@ -8,6 +8,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/messages.hpp"
 #include "model/quantities.hpp"
 #include "perf/event_spec.hpp"
 
@@ -29,6 +30,10 @@ size_t index_of_choice(std::string_view option, std::string_view text,
 void apply_times(const Arguments& arguments, Options& options) {
   if (arguments.duration) options.duration_ns = parse_duration(*arguments.duration).count();
   if (arguments.interval) options.interval_ns = parse_duration(*arguments.interval).count();
+  if (arguments.interval && parse_number<uint64_t>(trim(*arguments.interval)) >= 100U) {
+    say(fmt::format("-I {0} is {0} seconds; for milliseconds, as in perf, write -I {0}ms",
+                    trim(*arguments.interval)));
+  }
   const bool is_open_ended = options.duration_ns == 0 && options.wrapped.empty();
   const bool always_has_intervals = options.command == Command::Record ||
                                     options.command == Command::Top ||
@@ -55,8 +60,11 @@ void apply_targets(const Arguments& arguments, Options& options) {
   if (!arguments.pids.empty() && (options.pids.empty() || std::ranges::min(options.pids) <= 0)) {
     throw usage_error(fmt::format("bad PID list '{}': write it like 1234,5678", pids));
   }
-  if (arguments.cgroup) options.cgroup = trim(*arguments.cgroup);
-  if (arguments.cgroup && options.cgroup.empty())
+  if (arguments.cgroups.size() > 1)
+    throw usage_error(
+        "-G takes one cgroup; give their parent, and tell them apart with --by cgroup");
+  if (!arguments.cgroups.empty()) options.cgroup = trim(arguments.cgroups[0]);
+  if (!arguments.cgroups.empty() && options.cgroup.empty())
     throw usage_error("-G needs a cgroup's path, such as /system.slice");
   for (const std::string& list : arguments.events)
     std::ranges::move(split_event_list(list), std::back_inserter(options.events));
@@ -77,13 +85,22 @@ View choose_view(const Arguments& arguments, Command command, const std::string&
   return view_for_keys(by);
 }
 
+Format choose_format(const Arguments& arguments, const Options& options) {
+  constexpr std::array<std::string_view, 5> names{"table", "json", "csv", "folded", "svg"};
+  if (arguments.format)
+    return static_cast<Format>(index_of_choice("format", *arguments.format, names));
+  if (options.command == Command::Record) return Format::Table;  // its -o names the recording
+  const auto* by_extension = std::ranges::find_if(names, [&](std::string_view name) {
+    return lowercase(options.output).ends_with(fmt::format(".{}", name));
+  });
+  return by_extension == names.end() ? Format::Table
+                                     : static_cast<Format>(by_extension - names.begin());
+}
+
 void apply_view(const Arguments& arguments, Options& options) {
   ViewOptions& view = options.view;
   const std::string by = joined(arguments.by);
-  if (arguments.format) {
-    constexpr std::array<std::string_view, 5> names{"table", "json", "csv", "folded", "svg"};
-    view.format = static_cast<Format>(index_of_choice("format", *arguments.format, names));
-  }
+  view.format = choose_format(arguments, options);
   const bool draws_stacks = view.format == Format::Folded || view.format == Format::Svg;
   view.view = choose_view(arguments, options.command, by);
   if (options.command == Command::Report && !arguments.view && !arguments.dump) {

@@ -10,7 +10,7 @@ struct Arguments {
   std::optional<std::string> interval;
   std::vector<std::string> cpus;
   std::vector<std::string> pids;
-  std::optional<std::string> cgroup;
+  std::vector<std::string> cgroups;
   std::vector<std::string> events;
   std::vector<std::string> by;
   std::vector<std::string> columns;

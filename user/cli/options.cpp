@@ -76,14 +76,17 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve});
   add.text("-d,--duration", "T", typed.duration,
            "How long: 250ms, 1.5s, 2m, 1h; a bare number is seconds");
-  add.text("-I,--interval", "T", typed.interval, "Report every T");
+  add.text("-I,--interval", "T", typed.interval,
+           options.command == Serve ? "Write the textfile and judge --fail-if every T"
+                                    : "Report every T");
   add.number("-n,--count", "N", options.count, 1, 1'000'000'000'000, "Stop after N intervals");
   add.list("-C,--cpu", "LIST", typed.cpus, "Only these CPUs, such as 0-3,8");
   add.taken_by({Stat, Nmi, Profile, Record, Top, Serve});
   add.flag("-a,--all", options.whole_machine, "The whole machine, also while a command runs");
   add.taken_by({Stat, Profile, Record, Top});
   add.list("-p,--pid", "LIST", typed.pids, "Only these processes and their descendants");
-  add.text("-G,--cgroup", "PATH", typed.cgroup, "Only this cgroup and those below it");
+  add.list("-G,--cgroup", "PATH", typed.cgroups,
+           "Only this cgroup or container, and those below it");
   add.taken_by({Stat});
   add.number("-r,--repeat", "N", options.repeat, 1, 100'000,
              "Run the command N times, and give the mean and spread");
@@ -132,7 +135,8 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.text("--format", "F", typed.format,
            has_profiles ? "table (default), json, csv; for profiles also folded, svg"
                         : "table (default), json or csv");
-  add.text("-o,--output", "FILE", options.output, "Where to write; - is stdout");
+  add.text("-o,--output", "FILE", options.output,
+           "Where to write; - is stdout. Its extension can stand for --format");
   add.taken_by({Stat, Report});
   add.text("-x,--field-separator", "SEP", typed.separator,
            "Event counts in the field order of perf stat -x");
@@ -169,6 +173,13 @@ std::string overview() {
                      command_help[0].examples);
 }
 
+void refuse_habit(std::string_view word) {
+  for (const auto& [habit, ours] : habits) {
+    if (word.substr(0, word.find('=')) == habit)
+      throw usage_error(fmt::format("instead of '{}', use `{}`", word, ours));
+  }
+}
+
 // Takes the command's name off `words`, and returns its index.
 size_t take_command(std::vector<std::string>& words) {
   if (words.empty() || words[0].starts_with('-')) return 0;
@@ -176,6 +187,7 @@ size_t take_command(std::vector<std::string>& words) {
       std::ranges::find(command_help, lowercase(trim(words[0])), &CommandHelp::name) -
       command_help.begin();
   if (index == command_help.size()) {
+    refuse_habit(words[0]);
     throw usage_error(fmt::format(
         "unknown command '{0}'; see `corebusy --help`, or to measure it: corebusy -- {0}",
         words[0]));
@@ -196,6 +208,7 @@ void take_operands(std::vector<std::string> operands, Options& options, std::str
   if (!wraps && !options.wrapped.empty())
     throw usage_error(fmt::format("{} does not run a program; leave out --", command));
   if (operands.empty()) return;
+  refuse_habit(operands[0]);
   std::string hint = wraps ? "put a program to run after --, or " : "";
   if (options.command == Command::Record) hint.insert(0, "name the file with -o, ");
   if (options.command == Command::Report) hint = "name a second recording with --compare, or ";
@@ -234,6 +247,7 @@ std::optional<Options> parse_options(std::span<char*> arguments) {
   OptionTable table(app, options.command);
   add_measuring_options(table, typed, options);
   add_output_options(table, typed, options);
+  const std::string last_word = words.empty() ? "" : words.back();
   try {
     std::ranges::reverse(words);
     app.parse(words);
@@ -243,6 +257,9 @@ std::optional<Options> parse_options(std::span<char*> arguments) {
                                           : options.command == Command::Report ? "OPTIONS] [FILE"
                                                                                : "OPTIONS");
     return print(fmt::format("{}Examples:\n{}\n", app.help(), help.examples));
+  } catch (const CLI::ArgumentMismatch&) {
+    throw usage_error(
+        fmt::format("{} needs a value; see `corebusy {} --help`", last_word, help.name));
   } catch (const CLI::ParseError& error) {
     throw usage_error(fmt::format("{}; see `corebusy {} --help`", error.what(), help.name));
   }

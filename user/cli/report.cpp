@@ -66,8 +66,7 @@ class Replay {
     while (std::optional<Window> window = reader_.next()) {
       keep_chosen_cpus(*window);
       has_any = true;
-      // Recorded edges lie a little off the round times.
-      const uint64_t reach_ns = window->elapsed_ns + window->duration_ns / 2;
+      const uint64_t reach_ns = window->elapsed_ns;  // an edge can be late, but never early
       const bool is_last =
           options_.duration_ns > 0 && window->ends_interval && reach_ns >= options_.duration_ns;
       window->ends_interval =

@@ -28,7 +28,8 @@ void Reporter::add(const Window& window) {
   }
   period_.add(window);
   if (whole_run_) whole_run_->add(window);
-  if (repeats_) repeats_->add(window);
+  if (const auto run = repeats_ ? repeats_->add(window) : std::nullopt)
+    judge_thresholds(*run, fmt::format("run {}: ", repeats_->runs()));
   has_unreported_ = !window.ends_interval || !options_.view.periodic;
   if (has_unreported_) return;
   deliver(period_, false);
@@ -54,20 +55,25 @@ void Reporter::deliver(const Tally& tally, bool is_summary) {
   deliver(std::move(report));
 }
 
-void Reporter::deliver(Report report) {
+void Reporter::judge_thresholds(const Report& report, std::string_view which) {
   // The end of a run can leave an interval too short to say anything, which is no failure.
-  const bool is_sliver = reports_++ > 0 && report.period.duration_ns * 2 < options_.interval_ns;
-  std::vector<Verdict> verdicts;
+  const bool is_sliver = reports_ > 0 && report.period.duration_ns * 2 < options_.interval_ns;
   for (const Threshold& threshold : options_.thresholds) {
-    Verdict verdict = judge(threshold, report);
+    const Verdict verdict = judge(threshold, report);
     if (verdict.kind == Verdict::Kind::Passed ||
         (verdict.kind == Verdict::Kind::Unmeasured && is_sliver))
       continue;
     worst_ = std::max(worst_, verdict.kind);
-    verdicts.push_back(std::move(verdict));
+    verdicts_.push_back(fmt::format("--fail-if: {}{}", which, verdict.message));
   }
+}
+
+void Reporter::deliver(Report report) {
+  // A mean of repeated runs would hide a bad one, so each of those was judged alone.
+  if (!repeats_ || repeats_->runs() == 0) judge_thresholds(report, "");
+  reports_++;
   const auto say_verdicts = [&] {
-    for (const Verdict& verdict : verdicts) say(verdict.message);
+    for (const std::string& verdict : std::exchange(verdicts_, {})) say(verdict);
   };
   try {
     if (output_) {
@@ -102,6 +108,9 @@ void Reporter::print(const Report& report) {
   if (format == Format::Json) std::erase_if(notes, std::not_fn(&Note::is_warning));
   for (const std::string& sentence : unavailable_sentences(report, notes)) say(sentence);
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty()) say(lost);
+  const bool has_room_for_cost = format == Format::Json || format == Format::Svg ||
+                                 (format == Format::Csv && options_.view.has_usual_columns());
+  if (options_.self_cost && !has_room_for_cost) say(own_cost_sentence(report.period));
 }
 
 // Once each time that it starts, as a storm would otherwise fill the log.

@@ -32,6 +32,7 @@ class Reporter {
 
  private:
   void deliver(const Tally& tally, bool is_summary);
+  void judge_thresholds(const Report& report, std::string_view which);
   void print(const Report& report);
   std::vector<Note> take_new_notes(const Report& report);
   void warn_of_overhead(const Report& report);
@@ -43,6 +44,7 @@ class Reporter {
   std::optional<Tally> whole_run_;
   std::optional<Repeats> repeats_;
   std::set<std::string> explained_;
+  std::vector<std::string> verdicts_;  // to be said after the report
   Verdict::Kind worst_ = Verdict::Kind::Passed;
   bool has_unreported_ = false;
   bool explains_ = false;

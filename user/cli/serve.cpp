@@ -24,6 +24,7 @@ class Textfile {
           path_));
     }
     refuse_to_overwrite_recording(path_);
+    if (!path_.ends_with(".prom")) say("node_exporter reads only files whose names end in .prom");
   }
 
   void write(const std::string& metrics) {

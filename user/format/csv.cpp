@@ -18,17 +18,20 @@ std::string render_csv(const Report& report, bool is_first) {
     if (has_times) fields = {"time", "elapsed_s", "duration_s", "summary"};
     for (const Column& column : report.columns) fields.push_back(csv_field(column.field));
     if (has_usual_columns)
-      fields.insert(fields.end(), {"lost_samples", "lost_keys", "lost_reads", "self_cpu_ns"});
+      fields.insert(fields.end(),
+                    {"lost_samples", "lost_keys", "lost_reads", "self_cpu_ns", "bpf_ns"});
     text = fmt::format("{}\n", fmt::join(fields, ","));
   }
   const std::string time = utc_text(period.unix_time_ns);
   const std::string lengths =
       fmt::format(",{:.9f},{:.9f},{},", period.elapsed_ns / 1e9,
                   report.total.context.duration_ns / 1e9, report.is_summary);
-  const std::string end = has_usual_columns
-                              ? fmt::format(",{},{},{},{}\n", period.lost.samples, period.lost.keys,
-                                            period.lost.reads, period.self_cpu_ns)
-                              : "\n";
+  const Figure bpf_ns = period.bpf_ns();
+  const std::string end =
+      has_usual_columns ? fmt::format(",{},{},{},{},{}\n", period.lost.samples, period.lost.keys,
+                                      period.lost.reads, period.self_cpu_ns,
+                                      bpf_ns ? number_for_programs(Style::Count, *bpf_ns) : "")
+                        : "\n";
   for (const Row& row : report.rows) {
     if (has_times)
       text.append(row.sample != nullptr ? utc_text(row.sample->unix_time_ns, 9) : time)

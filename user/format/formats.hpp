@@ -16,6 +16,7 @@ std::string render_svg(const Report& report);
 
 // One sentence for each reason. It leaves out what makes no difference to this report.
 std::vector<std::string> unavailable_sentences(const Report& report, std::span<const Note> notes);
+std::string own_cost_sentence(const Period& period);
 // Empty if nothing was lost.
 std::string loss_sentence(const Losses& lost);
 

@@ -155,11 +155,8 @@ void write_command(JsonWriter& json, const Report& report) {
 void write_costs(JsonWriter& json, const Period& period) {
   json.object("overhead", [&] {
     json.number("self_cpu_ns", period.self_cpu_ns);
-    Figure bpf_ns;
-    for (const ProgramCost& program : period.programs)
-      bpf_ns = bpf_ns.value_or(0) + program.cost.ns;
-    json.number("bpf_ns", bpf_ns);
-    if (!bpf_ns) return;
+    json.number("bpf_ns", period.bpf_ns());
+    if (period.programs.empty()) return;
     json.array("programs", [&] {
       for (const ProgramCost& program : period.programs) {
         json.object("", [&] {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "format/escape.hpp"
-#include "report/cgroup_names.hpp"
+#include "model/cgroup_names.hpp"
 
 namespace corebusy {
 namespace {
@@ -166,6 +166,9 @@ std::string render_prometheus(const Report& totals, const CgroupSeries* cgroups)
                       &series.usage});
     }
     write_families(out, "cgroup_", clock_families, rows);
+    out.family("displaced_cgroups_total", "counter",
+               "Cgroups whose series gave way to a busier one.");
+    out.sample("", cgroups->displaced());
   }
   write_about_ourselves(out, totals);
   return std::move(out).text();

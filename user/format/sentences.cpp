@@ -1,3 +1,4 @@
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 #include "format/cells.hpp"
 #include "format/formats.hpp"
 #include "format/reasons.hpp"
+#include "model/quantities.hpp"
 
 namespace corebusy {
 namespace {
@@ -51,6 +53,14 @@ std::vector<std::string> unavailable_sentences(const Report& report, std::span<c
                                           subjects.size() - 1, reason));
   }
   return sentences;
+}
+
+std::string own_cost_sentence(const Period& period) {
+  const Figure bpf_ns = period.bpf_ns();
+  return fmt::format(FMT_COMPILE("Own cost: {} process CPU time{}, plus {}"),
+                     duration_text(period.self_cpu_ns),
+                     period.elapsed_ns <= period.duration_ns ? " with start-up" : "",
+                     bpf_ns ? duration_text(*bpf_ns) + " in BPF" : "BPF (see --self-cost)");
 }
 
 std::string loss_sentence(const Losses& lost) {

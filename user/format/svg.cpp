@@ -110,12 +110,13 @@ std::string render_svg(const Report& report) {
 <linearGradient id="scale"><stop stop-color="{}"/><stop offset="0.5" stop-color="{}"/><stop offset="1" stop-color="{}"/></linearGradient>
 <rect width="100%" height="100%" fill="white"/>
 <text x="10" y="22" font-size="16">corebusy: {}</text>
-<text x="10" y="42">{} samples in {}. Width is CPU time and colour is Freq. Click to zoom; click "all" to go back. Own cost: {} process CPU time. {}</text>
+<text x="10" y="42">{} samples in {}. Width is CPU time and colour is Freq. Click to zoom; click "all" to go back. {}</text>
+<text x="99%" y="64" text-anchor="end">{}</text>
 )",
       header_height + (depth + 1) * frame_height + 4, colour(0), colour(0.5), colour(1),
       xml_text(report.run.subject.empty() ? "all tasks" : report.run.subject),
       grouped(total.samples), duration_text(report.period.duration_ns),
-      duration_text(report.period.self_cpu_ns), xml_text(loss_sentence(report.period.lost)));
+      xml_text(loss_sentence(report.period.lost)), own_cost_sentence(report.period));
   if (total.freq_mhz()) {
     svg += fmt::format(
         R"svg(<text x="10" y="64">{0}{1:.0f} MHz</text><rect x="85" y="54" width="200" height="12" fill="url(#scale)"/><text x="292" y="64">{0}{2:.0f} MHz</text>)svg"

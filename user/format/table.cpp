@@ -25,7 +25,7 @@ std::string title(const Report& report) {
                      fixed(report.period.elapsed_ns / 1e9, 3), text);
 }
 
-std::string sources_sentence(const Report& report) {
+std::string sources_sentence(const Report& report, bool is_first) {
   const Usage& usage = report.total.usage;
   std::string text;
   if (report.options.view == View::Nmi) return text;
@@ -35,25 +35,21 @@ std::string sources_sentence(const Report& report) {
   add("Freq from ", source_names(usage.freq_sources));
   if ((usage.freq_sources & FromProbe) != 0) text += " (~ is an estimate)";
   add("CPU% from ", source_names(usage.cpu_sources));
-  if (report.options.has(Key::Cgroup)) add("cgroups from ", printable(report.run.cgroup_hierarchy));
+  if (const Figure mhz = usage.nominal_mhz(); mhz && is_first)
+    add("nominal ", fixed(*mhz, 0) + " MHz");
   return text;
 }
 
 std::string own_cost(const Period& period) {
-  const std::string process =
-      fmt::format(FMT_COMPILE("Own cost: {} process CPU time{}"), duration_text(period.self_cpu_ns),
-                  period.elapsed_ns <= period.duration_ns ? " with start-up" : "");
-  if (period.programs.empty()) return process + ", plus BPF (see --self-cost)\n";
+  if (period.programs.empty()) return own_cost_sentence(period) + '\n';
   Grid grid("lrrr");
   grid.add({"BPF program", "Runs", "Time", "Each"});
-  uint64_t bpf_ns = 0;
   for (const auto& [name, cost] : period.programs) {
-    bpf_ns += cost.ns;
     if (cost.calls == 0) continue;
     grid.add({printable(name), grouped(cost.calls), duration_text(cost.ns),
               duration_text(1.0 * cost.ns / cost.calls)});
   }
-  return fmt::format("{}{}, plus {} in BPF\n", grid.text(), process, duration_text(bpf_ns));
+  return grid.text() + own_cost_sentence(period) + '\n';
 }
 
 std::string comparison(const Report& report) {
@@ -86,7 +82,7 @@ std::string sample_lines(const Report& report, bool with_headings) {
 std::string render_table(const Report& report, std::span<const Note> notes, bool is_first) {
   if (report.is_comparison) return comparison(report);
   if (report.kind == SampleRows) return sample_lines(report, is_first);
-  const std::string sources = sources_sentence(report);
+  const std::string sources = sources_sentence(report, is_first);
   std::string text = is_first ? "" : "\n";
   text.reserve(1000);
   const std::string heading = title(report);
@@ -95,6 +91,8 @@ std::string render_table(const Report& report, std::span<const Note> notes, bool
   } else {
     text += fmt::format(FMT_COMPILE("{}; {}\n"), heading, sources);
   }
+  if (report.options.has(Key::Cgroup))
+    text += "Cgroups from " + printable(report.run.cgroup_hierarchy) + '\n';
   if (report.options.view == View::Stat) {
     text.append("\n")
         .append(grid_of(report.columns, &report.total, report.rows).text())

@@ -48,6 +48,7 @@ std::string callers(const Report& report, const Row& row) {
       stack.frames.resize(most_frames);
       stack.frames.emplace_back("...");
     }
+    std::ranges::transform(stack.frames, stack.frames.begin(), brief_symbol);
     const std::string chain =
         replaced(fmt::format("{}", fmt::join(stack.frames, " < ")), "_[k]", "");
     text += fmt::format("{:>14.2f}%  {}\n", percent(*stack.usage), printable(chain));

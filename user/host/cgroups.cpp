@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
+#include "model/cgroup_names.hpp"
 
 namespace corebusy {
 namespace {
@@ -102,9 +103,16 @@ std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarc
   for (const auto& keys : {below_root, as_directory}) {
     if (std::ranges::any_of(keys, [](uint64_t key) { return key != 0; })) return keys;
   }
+  if (const auto paths = CgroupPaths(host, hierarchies).labelled(path); paths.size() == 1) {
+    return find_cgroup(host, hierarchies, *paths.begin());
+  } else if (!paths.empty()) {
+    throw usage_error(
+        fmt::format("'{}' could be any of {}; give the path", path, fmt::join(paths, ", ")));
+  }
   if (mounts.empty())
     throw Error("no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup");
-  throw usage_error(fmt::format("no cgroup '{}'; give a directory below {}", path, mounts));
+  throw usage_error(fmt::format(
+      "no cgroup '{}'; give one container's name, or one directory below {}", path, mounts));
 }
 
 CgroupPaths::CgroupPaths(Host host, Hierarchies hierarchies)
@@ -131,6 +139,19 @@ std::string CgroupPaths::path(uint64_t key) {
   entries_[key] = {.name = std::string(unnamed_cgroup)};
   forget_later(key);
   return std::string(unnamed_cgroup);
+}
+
+std::set<std::string> CgroupPaths::labelled(std::string_view label) {
+  std::set<std::string> paths;
+  if (label.starts_with('/')) return paths;
+  scan();
+  for (const auto& [key, entry] : entries_) {
+    const std::string whole = known_path(key).value_or("");
+    const std::string own = cgroup_label(whole);
+    const bool is_unit = entry.name == label && short_cgroup_name(whole) == label;
+    if (own == label || is_unit) paths.insert(whole);
+  }
+  return paths;
 }
 
 void CgroupPaths::end_window(uint64_t now_ns) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <unordered_map>
 
 #include "bpf/shared.h"
@@ -20,8 +21,8 @@ struct Hierarchy {
 using Hierarchies = std::array<std::optional<Hierarchy>, CB_HIERARCHIES>;
 Hierarchies find_hierarchies(const Host& host);
 
-// A cgroup's key in each hierarchy that has it, else 0. `path` is a directory, or a path below the
-// hierarchies' roots. Throws if there is no such cgroup.
+// A cgroup's key in each hierarchy that has it, else 0. `path` is a directory, a path below the
+// hierarchies' roots, or a short name. Throws if there is no such cgroup.
 std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarchies& hierarchies,
                                                  std::string_view path);
 
@@ -32,6 +33,8 @@ class CgroupPaths {
 
   void note(uint64_t key, uint64_t parent, std::string name, bool removed);
   std::string path(uint64_t key);
+  // The paths of the containers, pods or units that reports show under this name.
+  std::set<std::string> labelled(std::string_view label);
   // Forgets cgroups that have been gone for a while, and allows one more scan.
   void end_window(uint64_t now_ns);
 

@@ -11,7 +11,9 @@ std::string Host::text(std::string_view inside) const {
   return std::string(trim(read_file(path(inside)).value_or("")));
 }
 
-bool Host::has(std::string_view inside) const { return access(path(inside).c_str(), F_OK) == 0; }
+bool Host::can_read(std::string_view inside) const {
+  return access(path(inside).c_str(), R_OK) == 0;
+}
 
 std::vector<std::string> Host::list(std::string_view inside) const {
   return list_directory(path(inside));

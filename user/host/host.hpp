@@ -19,7 +19,7 @@ class Host {
   }
   // Trimmed, and empty if it cannot be read.
   [[nodiscard]] std::string text(std::string_view inside) const;
-  [[nodiscard]] bool has(std::string_view inside) const;
+  [[nodiscard]] bool can_read(std::string_view inside) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view inside) const;
   [[nodiscard]] std::vector<int> cpu_list(std::string_view inside) const;
 

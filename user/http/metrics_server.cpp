@@ -48,6 +48,10 @@ MetricsServer::MetricsServer(EventLoop& loop, std::string_view address,
     server->loop_.guarded([&] { server->answer(request); });
   };
   evhttp_set_cb(http_.get(), "/metrics", deliver, this);
+  const auto point_the_way = [](evhttp_request* request, void*) {
+    evhttp_send_error(request, HTTP_NOTFOUND, "Not Found; try /metrics");
+  };
+  evhttp_set_gencb(http_.get(), point_the_way, nullptr);
   listen(address);
 }
 

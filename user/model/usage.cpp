@@ -73,6 +73,12 @@ void Usage::divide(double runs) {
   }
 }
 
+// Among short intervals it is read seldom, and may then stand for far more than this time.
+Figure Usage::steal_percent(double duration_ns) const {
+  if (duration_ns < shortest_steal_ns || steal_span_ns > 2 * wall_ns) return std::nullopt;
+  return ratio(steal_ns, steal_span_ns, 100);
+}
+
 Figure Usage::average_mhz() const {
   const Figure freq = freq_mhz();
   return freq ? ratio(busy_ns, wall_ns, *freq) : std::nullopt;

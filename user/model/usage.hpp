@@ -86,6 +86,8 @@ struct Usage {
   [[nodiscard]] Figure cpu_percent() const { return ratio(busy_ns, wall_ns, 100); }
   [[nodiscard]] Figure core_busy_percent() const { return ratio(nominal_ns, rated_ns, 100); }
   [[nodiscard]] Figure average_mhz() const;
+  [[nodiscard]] Figure nominal_mhz() const { return ratio(freq_mhz(), core_busy_percent(), 100); }
+  [[nodiscard]] Figure steal_percent(double duration_ns) const;
   // By the field of each of the three figures.
   [[nodiscard]] std::array<std::pair<std::string_view, unsigned>, 3> sources() const {
     return {{{"freq_mhz", freq_sources},

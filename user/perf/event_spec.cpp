@@ -38,7 +38,7 @@ class PmuFiles {
   [[nodiscard]] std::string entry_named(const std::string& directory, std::string_view name) const {
     const bool is_entry = !name.empty() && !name.starts_with('.') && name.find('/') == name.npos;
     std::string exact = fmt::format("{}/{}", directory, name);
-    if (is_entry && host_.has(exact)) return exact;
+    if (is_entry && host_.can_read(exact)) return exact;
     for (const std::string& entry : host_.list(directory)) {
       if (lowercase(entry) == lowercase(name)) return fmt::format("{}/{}", directory, entry);
     }

@@ -26,7 +26,8 @@ const Column& find_column(std::span<const Column> columns, std::string_view name
   }
   std::vector<std::string_view> fields;
   for (const Column& column : columns) {
-    if (!column.is_event && std::ranges::find(fields, column.field) == fields.end())
+    const bool is_rate = column.is_event && column.style != Style::Count;
+    if (!is_rate && std::ranges::find(fields, column.field) == fields.end())
       fields.push_back(column.field);
   }
   throw usage_error(

@@ -73,7 +73,7 @@ Report compare(Report first, Report second) {
       std::ranges::move(side_by_side(column, second.all_columns), std::back_inserter(shown));
     }
   }
-  // Plain fields stay, for sorting and thresholds. They stand for the first recording.
+  // Plain fields stay: in sorting they stand for the first recording, and in thresholds for both.
   for (const Column& column : first.all_columns) {
     if (!column.is_key)
       std::ranges::move(side_by_side(column, second.all_columns),

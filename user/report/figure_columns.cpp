@@ -57,9 +57,10 @@ constexpr auto usual_entries = std::to_array<Entry>({
    FIGURE(usage.core_busy_percent()), speed_is_probed},
   {"avg_mhz", "AVG MHz", Style::Mhz, CpuRows, stat_rows,
    FIGURE(usage.average_mhz()), freq_is_probed},
-  {"steal_percent", "STEAL%", Style::Percent, CpuRows, CpuRows,
-   FIGURE(row.context.duration_ns < shortest_steal_ns
-              ? Figure() : ratio(usage.steal_ns, usage.steal_span_ns, 100))},
+  {"nominal_mhz", "NOMINAL MHz", Style::Mhz, 0, stat_rows,
+   FIGURE(usage.nominal_mhz())},
+  {"steal_percent", "STEAL%", Style::Percent, CpuRows, stat_rows,
+   FIGURE(usage.steal_percent(row.context.duration_ns))},
   {"cpu_time_s", "CPU time", Style::Seconds, TaskRows, stat_rows | CodeRows,
    FIGURE(usage.partial && usage.wall_ns <= 0 ? Figure() : usage.cpu_ns / 1e9)},
   {"insn_per_cycle", "IPC", Style::Decimal, TaskRows, stat_rows,
@@ -193,7 +194,10 @@ std::vector<Column> figure_columns(const Run& run, const ViewOptions& options, R
   if ((kind & stat_rows) != 0) add_event_columns(columns, run, options);
   columns.push_back({"partial", "Partial", Style::Flag, 0, stat_rows | NmiCpuRows,
                      [](const Row& row) { return Cell(row.usage.partial); }});
-  std::erase_if(columns, [&](const Column& column) { return (column.in_data & kind) == 0; });
+  std::erase_if(columns, [&](const Column& column) {
+    // Time is stolen from CPUs, and the kernel does not say from which tasks.
+    return (column.in_data & kind) == 0 || (column.field == "steal_percent" && options.by_tasks());
+  });
 
   // The table says once what is unavailable, rather than fill columns with dashes.
   const auto is_missing = [&](std::string_view subject) {

@@ -53,7 +53,9 @@ void explain_unknowns(Report& report) {
   } else if (!total.core_busy_percent()) {
     explain("core_busy_percent", "the nominal frequency of these CPUs is unknown");
   }
-  if (report.kind == CpuRows && report.period.duration_ns < shortest_steal_ns) {
+  const bool shows_steal = report.options.view == View::Stat && !report.options.by_tasks();
+  if (shows_steal && machine.wall_ns > 0 &&
+      !machine.steal_percent(report.total.context.duration_ns)) {
     explain("steal_percent", "too coarse for times under 0.1 s");
   }
 }

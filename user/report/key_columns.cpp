@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "report/cgroup_names.hpp"
+#include "base/text.hpp"
+#include "model/cgroup_names.hpp"
 #include "report/column.hpp"
 
 namespace corebusy {
@@ -21,6 +22,14 @@ Column text_column(const char* field, const char* heading,
             std::string value = row.label.empty() ? text(row) : row.label;
             return Cell(std::move(value));
           }};
+}
+
+// A table shortens long names, unless --columns names their field.
+bool shortens(const ViewOptions& options, std::string_view field) {
+  return options.format == Format::Table &&
+         std::ranges::none_of(options.columns, [&](std::string_view name) {
+           return lowercase(name).ends_with(field);
+         });
 }
 
 std::vector<Column> columns_for(Key key, const ViewOptions& options) {
@@ -47,19 +56,25 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
     case Key::Comm:
       return {comm};
     case Key::Cgroup: {
-      Column name{"name", "Name", Style::Text, TaskRows, every_kind, [](const Row& row) {
+      Column name{"name", "Name", Style::Text, 0, every_kind, [](const Row& row) {
                     std::string text = short_cgroup_name(row.key.cgroup);
                     return text.empty() ? Cell() : Cell(std::move(text));
                   }};
-      return {text_column("cgroup", "Cgroup", [](const Row& row) { return row.key.cgroup; }), name};
+      const auto cgroup = [is_brief = shortens(options, "cgroup")](const Row& row) {
+        return is_brief ? cgroup_label(row.key.cgroup) : row.key.cgroup;
+      };
+      return {text_column("cgroup", "Cgroup", cgroup), name};
     }
     case Key::Dso:
       return {text_column("dso", "Shared Object", [](const Row& row) { return row.key.dso; })};
     case Key::Symbol:
       return {text_column("symbol", "Symbol",
-                          [marked = options.format == Format::Table](const Row& row) {
-                            if (!marked || row.key.symbol == overflow_label) return row.key.symbol;
-                            return (row.key.kernel ? "[k] " : "[.] ") + row.key.symbol;
+                          [marked = options.format == Format::Table,
+                           is_brief = shortens(options, "symbol")](const Row& row) {
+                            const std::string& symbol = row.key.symbol;
+                            if (!marked || symbol == overflow_label) return symbol;
+                            return (row.key.kernel ? "[k] " : "[.] ") +
+                                   (is_brief ? brief_symbol(symbol) : symbol);
                           })};
     case Key::Handler:
       return {text_column("handler", "Handler", [](const Row& row) { return row.key.handler; })};

@@ -4,15 +4,16 @@
 
 namespace corebusy {
 
-void Repeats::add(const Window& window) {
+std::optional<Report> Repeats::add(const Window& window) {
   current_.add(window);
-  if (!window.command) return;
-  const Report report = current_.report();
+  if (!window.command) return std::nullopt;
+  Report report = current_.report();
   const Usage& usage = report.total.usage;
   auto& figures = runs_.emplace_back(
       std::vector<Figure>{window.command->elapsed_ns, usage.cpu_ns, usage.freq_mhz()});
   for (const EventRate& event : report.events_of(report.total)) figures.push_back(event.count);
   current_.clear();
+  return report;
 }
 
 std::optional<Spread> Repeats::spread() const {

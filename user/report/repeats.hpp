@@ -9,7 +9,9 @@ class Repeats {
  public:
   Repeats(const Run& run, const ViewOptions& options) : current_(run, options) {}
 
-  void add(const Window& window);
+  // Returns the report of the run that the window ends, if it does.
+  std::optional<Report> add(const Window& window);
+  [[nodiscard]] size_t runs() const { return runs_.size(); }
   // Nothing before the second run has ended.
   [[nodiscard]] std::optional<Spread> spread() const;
 

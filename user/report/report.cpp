@@ -74,6 +74,12 @@ void Period::add(const Window& window) {
   }
 }
 
+Figure Period::bpf_ns() const {
+  Figure sum;
+  for (const ProgramCost& program : programs) sum = sum.value_or(0) + program.cost.ns;
+  return sum;
+}
+
 std::vector<Column> Report::nmi_cpu_columns() const {
   const ViewOptions by_cpu{.view = View::Nmi,
                            .format = options.format,

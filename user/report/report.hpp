@@ -27,6 +27,8 @@ struct Period {
   uint64_t command_runs = 0;
 
   void add(const Window& window);
+  // The time in our programs, if they were timed.
+  [[nodiscard]] Figure bpf_ns() const;
 };
 
 // What is the same in every report of a view.

@@ -13,6 +13,20 @@ size_t RowKeyHash::operator()(const RowKey& key) const {
   return hash;
 }
 
+std::string brief_symbol(const std::string& symbol) {
+  constexpr size_t long_name = 60;
+  if (symbol.size() <= long_name) return symbol;
+  std::string brief;
+  int depth = 0;
+  for (const char letter : symbol) {
+    const bool is_operator = brief.ends_with("operator") || brief.ends_with("operator<");
+    if (letter == '<' && !is_operator && depth++ == 0) brief += "<...";
+    if (letter == '>' && depth > 0) depth--;
+    if (depth == 0) brief += letter;
+  }
+  return depth == 0 ? brief : symbol;
+}
+
 std::string symbol_label(const Frame& frame) {
   return !frame.resolved && frame.symbol.starts_with("0x") ? frame.dso + "+" + frame.symbol
                                                            : frame.symbol;

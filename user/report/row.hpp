@@ -56,5 +56,7 @@ struct Row {
 
 // "app+0x1a2b" for code without a name.
 std::string symbol_label(const Frame& frame);
+// A long C++ name with "<...>" for its template arguments. Any other stays as it is.
+std::string brief_symbol(const std::string& symbol);
 
 }  // namespace corebusy

@@ -1,5 +1,7 @@
 #include "report/tally.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 #include <utility>
 
@@ -21,10 +23,11 @@ Usage with_energy_of_whole_time(Usage usage, const Run& run, double duration_ns)
 
 }  // namespace
 
-Tally::Tally(const Run& run, const ViewOptions& options)
+Tally::Tally(const Run& run, const ViewOptions& options, size_t most_rows)
     : run_(&run),
       options_(&options),
       kind_(options.row_kind(run)),
+      most_rows_(most_rows),
       layout_(lay_out_view(run, options)) {
   period_.unavailable = run.unavailable;
 }
@@ -70,7 +73,7 @@ RowKey Tally::key_of(const Place* place, const Task* task, const Frame* frame) c
 }
 
 Row& Tally::row_for(RowKey key) {
-  if (rows_.size() + stacks_ < most_rows) return rows_[std::move(key)];
+  if (rows_.size() + stacks_ < most_rows_) return rows_[std::move(key)];
   if (const auto found = rows_.find(key); found != rows_.end()) return found->second;
   period_.lost.keys++;
   Row& overflow = rows_[{.handler = std::string(overflow_label)}];
@@ -125,7 +128,7 @@ void Tally::add_code(const Window& window) {
     const Frame& leaf = window.frames[code.stack.front()];
     Usage usage = usage_of(code, references.of(code.cpu), *run_);
     if (!leaf.resolved) usage.unresolved_ns = usage.cpu_ns;
-    if (!leaf.resolved && leaf.generated && unnamed_jit_ns_.size() < most_rows) {
+    if (!leaf.resolved && leaf.generated && unnamed_jit_ns_.size() < most_rows_) {
       unnamed_jit_ns_[symbol_label(leaf)] += usage.cpu_ns;
     }
     Row& row = row_for(key_of(&place, &code.task, &leaf));
@@ -133,7 +136,7 @@ void Tally::add_code(const Window& window) {
     row.usage += usage;
     if (!options_->stacks) continue;
     std::vector<uint32_t> stack;
-    if (rows_.size() + stacks_ < most_rows) {
+    if (rows_.size() + stacks_ < most_rows_) {
       for (const uint32_t frame : code.stack) {
         std::optional<uint32_t>& index = own_indexes[frame];
         if (!index) index = index_of(window.frames[frame]);
@@ -194,19 +197,23 @@ void Tally::set_wall_times(Report& report) const {
   std::unordered_map<RowKey, Row, RowKeyHash> groups;
   for (const auto& [id, cpu] : cpus_) {
     Row& group = groups[key_of(&cpu.first, nullptr, nullptr)];
-    group.usage.wall_ns += cpu.second.wall_ns;
-    group.usage.partial |= cpu.second.partial;
+    group.usage += cpu.second;
     group.cpus++;
   }
+  const auto take_times = [](Usage& usage, const Usage& of_cpus) {
+    usage.wall_ns = of_cpus.wall_ns;
+    usage.steal_ns = of_cpus.steal_ns;
+    usage.steal_span_ns = of_cpus.steal_span_ns;
+    usage.partial = of_cpus.partial;
+  };
   for (Row& row : report.rows) {
     RowKey key = row.key;
     key.handler.clear();
     const Row& group = groups[key];
-    row.usage.wall_ns = group.usage.wall_ns;
-    row.usage.partial = group.usage.partial;
+    take_times(row.usage, group.usage);
     row.cpus = group.cpus;
   }
-  report.total.usage.wall_ns = report.all_cpus.usage.wall_ns;
+  take_times(report.total.usage, report.all_cpus.usage);
 }
 
 Report Tally::report() const {
@@ -246,10 +253,11 @@ Report Tally::report() const {
   report.total.usage.unresolved_ns -= named_late_ns_;
   report.total.usage.partial = report.all_cpus.usage.partial;
   report.total.cpus = report.all_cpus.cpus = cpus_.size();
-  if (rows_.size() + stacks_ >= most_rows) {
+  if (rows_.size() + stacks_ >= most_rows_) {
     report.period.unavailable.push_back(
         {"further rows",
-         "a report holds 500,000, whatever --max-keys is; use -I, or fewer keys in --by"});
+         fmt::format("a report holds {}, whatever --max-keys is; use -I, or fewer keys in --by",
+                     most_rows_)});
   }
   finish_report(report);
   return report;

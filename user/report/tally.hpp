@@ -9,10 +9,8 @@ namespace corebusy {
 // Adds up windows, grouped as a view asks. The run and options must outlive it.
 class Tally {
  public:
-  // Rows and stacks past this many go to the overflow row, so memory stays bounded.
-  static constexpr size_t most_rows = 500'000;
-
-  Tally(const Run& run, const ViewOptions& options);
+  // Rows and stacks past `most_rows` go to the overflow row, so memory stays bounded.
+  Tally(const Run& run, const ViewOptions& options, size_t most_rows = 500'000);
 
   void add(const Window& window);
   void clear();
@@ -32,6 +30,7 @@ class Tally {
   const Run* run_;
   const ViewOptions* options_;
   RowKind kind_;
+  size_t most_rows_;
   std::shared_ptr<const Layout> layout_;
   Period period_;
   std::unordered_map<RowKey, Row, RowKeyHash> rows_;

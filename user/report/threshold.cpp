@@ -50,6 +50,15 @@ Threshold parse_threshold(std::string_view text) {
 
   constexpr std::array<std::string_view, 7> signs{"<", "<=", ">", ">=", "=", "==", "!="};
   const auto limit = parse_number<double>(number);
+  if (threshold.field.find_first_of("<>|&") != std::string::npos) {
+    throw usage_error(
+        fmt::format("bad threshold '{}': give each condition a --fail-if of its own", text));
+  }
+  if (!limit && sign_end > 0 && number.find_first_of("0123456789") == 0) {
+    throw usage_error(fmt::format(
+        "bad threshold '{}': give a plain number, in the field's unit, like 'freq_mhz<2800'",
+        text));
+  }
   if (threshold.field.empty() || !limit || !std::isfinite(*limit) ||
       std::ranges::find(signs, threshold.comparison) == signs.end()) {
     throw usage_error(fmt::format(
@@ -71,12 +80,20 @@ Verdict judge(const Threshold& threshold, const Report& report) {
   const Column& column = find_column(columns, threshold.field);
   if (column.is_key)
     throw usage_error(fmt::format("'{}' names a row; --fail-if needs a figure", column.field));
+  if (report.is_comparison &&
+      std::ranges::count(columns, column.field + "_a", &Column::field) > 0) {
+    const auto of_side = [&](const char* suffix) {
+      Threshold side = threshold;
+      side.field = column.field + suffix;
+      return judge(side, report);
+    };
+    return std::ranges::max(of_side("_a"), of_side("_b"), {}, &Verdict::kind);
+  }
   const std::vector<Row>& all_rows =
       &column < columns.data() + row_columns ? report.rows : report.cpus;
   const bool judges_rows = threshold.any_row && !all_rows.empty();
 
-  Verdict verdict{Verdict::Kind::Unmeasured,
-                  fmt::format("--fail-if: {} could not be measured", column.field)};
+  Verdict verdict{Verdict::Kind::Unmeasured, fmt::format("{} could not be measured", column.field)};
   size_t offenders = 0;
   for (const Row& row : judges_rows ? std::span(all_rows) : std::span(&report.total, 1)) {
     const Figure value = to_figure(column.value(row));
@@ -84,13 +101,13 @@ Verdict judge(const Threshold& threshold, const Report& report) {
     if (!holds(threshold, *value) || (threshold.any_row && !judges_rows)) {
       verdict = {};
     } else if (offenders++ == 0) {
-      verdict = {Verdict::Kind::Held, fmt::format("--fail-if: {}: {} is {:.10g}, which is {} {}",
+      verdict = {Verdict::Kind::Held, fmt::format("{}: {} is {:.10g}, which is {} {}",
                                                   judges_rows ? row_name(report, row) : "total",
                                                   column.field, std::round(*value * 1e4) / 1e4,
                                                   threshold.comparison, threshold.limit)};
     }
   }
-  if (offenders > 1) verdict.message += fmt::format("; so for {} more", offenders - 1);
+  if (offenders > 1) verdict.message += fmt::format(" ({} rows in all)", offenders);
   // No handler's time is unknown when no NMI happened: there is none to judge.
   const bool no_nmis =
       report.options.view == View::Nmi && report.run.nmis_observed && report.total.usage.calls <= 0;

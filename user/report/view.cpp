@@ -17,6 +17,12 @@ std::vector<Key> keys_of(View view) {
   return {Cpu, Cgroup, Pid, Comm, Dso, Symbol};
 }
 
+std::string_view usual_name(std::string_view key) {
+  if (key == "container") return "cgroup";
+  if (key == "command") return "comm";
+  return key == "function" || key == "sym" ? "symbol" : key;
+}
+
 std::string_view name_of(Key key) { return key_names[static_cast<size_t>(key)]; }
 
 }  // namespace
@@ -40,6 +46,7 @@ std::vector<Key> parse_keys(View view, std::string_view list) {
   const std::string lower = lowercase(list);
   std::vector<Key> keys;
   for (std::string_view name : split(lower, ",")) {
+    name = usual_name(name);
     if (name == "pid" || name == "process") name = view == View::Stat ? "process" : "pid";
     const auto key = std::ranges::find(allowed, name, name_of);
     if (key == allowed.end() || (view == View::Stat && !keys.empty())) {
@@ -63,8 +70,8 @@ View view_for_keys(std::string_view list) {
   const auto names = split(lower, ",");
   if (std::ranges::find(names, "handler") != names.end()) return View::Nmi;
   const std::vector<Key> stat_keys = keys_of(View::Stat);
-  const bool is_stat_key =
-      names.size() == 1 && std::ranges::find(stat_keys, names[0], name_of) != stat_keys.end();
+  const bool is_stat_key = names.size() == 1 && std::ranges::find(stat_keys, usual_name(names[0]),
+                                                                  name_of) != stat_keys.end();
   return is_stat_key ? View::Stat : View::Profile;
 }
 

@@ -8,7 +8,7 @@
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/grid.hpp"
-#include "report/cgroup_names.hpp"
+#include "model/cgroup_names.hpp"
 #include "tui/live_view.hpp"
 
 namespace corebusy {
@@ -49,14 +49,16 @@ void LiveView::draw() {
     if (report_) terminal_.put(1, 0, machine_figures(*report_));
     const int line =
         3 + bars_.draw(terminal_, 2, (last_line - 3) / (focus_.tab == Tab::Cpus ? 2 : 4));
-    draw_rows(line, last_line - line);
+    draw_rows(line, last_line - 1 - line);
+    if (report_) terminal_.put(last_line - 1, 0, own_cost_sentence(report_->period), Look::Dim);
   }
   terminal_.put(last_line, 0, status(), editing_ ? Look::Bold : Look::Dim);
   terminal_.show();
 }
 
 void LiveView::draw_rows(int first_line, int lines) {
-  std::string scope = focus_.cgroup.empty() ? "" : "In and below cgroup " + focus_.cgroup;
+  std::string scope =
+      focus_.cgroup.empty() ? "" : "In and below cgroup " + cgroup_label(focus_.cgroup);
   if (focus_.pid > 0)
     scope = fmt::format("In process {} ({}) and its descendants", focus_.pid, focus_.process_name);
   if (!scope.empty()) {
@@ -82,13 +84,8 @@ void LiveView::draw_rows(int first_line, int lines) {
   std::vector<Column> columns = report_->layout->columns;
   columns[sort_column_].heading += '*';
   // On a narrow screen these give way to the names, unless the rows are sorted by them.
-  for (const std::string_view spare : {"name", "core_busy_percent", "dso"}) {
-    const bool is_blank = spare == "name" && std::ranges::all_of(visible, [](const Row& row) {
-                            return short_cgroup_name(row.key.cgroup).empty();
-                          });
-    const bool gives_way =
-        focus_.tab == Tab::Symbols && terminal_.width() < (spare == "dso" ? 100 : 120);
-    if (!is_blank && !gives_way) continue;
+  for (const std::string_view spare : {"core_busy_percent", "dso"}) {
+    if (focus_.tab != Tab::Symbols || terminal_.width() >= (spare == "dso" ? 100 : 120)) continue;
     std::erase_if(columns, [&](const Column& column) {
       return column.field == spare && !column.heading.ends_with('*');
     });

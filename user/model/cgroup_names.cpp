@@ -1,4 +1,4 @@
-#include "report/cgroup_names.hpp"
+#include "model/cgroup_names.hpp"
 
 #include <fmt/format.h>
 
@@ -19,6 +19,8 @@ std::string_view without_unit_suffix(std::string_view name) {
 // "docker-<id>.scope" under systemd, and a bare id below "docker" or a pod without it.
 std::string container_name(std::string_view part, std::string_view parent) {
   constexpr size_t id_size = 64;
+  constexpr std::string_view lxc = "lxc.payload.";
+  if (part.starts_with(lxc)) return fmt::format("lxc:{}", part.substr(lxc.size()));
   const std::string_view stem = without_unit_suffix(part);
   if (stem.size() < id_size || !is_hex(stem.substr(stem.size() - id_size))) return "";
   const std::string_view prefix =
@@ -41,27 +43,41 @@ std::string pod_name(std::string_view part) {
   return is_hex(id) ? fmt::format("pod:{}", id) : "";
 }
 
+struct Names {
+  std::string container;  // with its pod
+  std::string below;      // the rest of the path after it
+  std::string unit;
+};
+
+Names names_in(std::string_view path) {
+  Names names;
+  std::string pod;
+  std::string_view parent;
+  for (const std::string_view part : split(path, "/")) {
+    std::string name = container_name(part, parent);
+    parent = part;
+    if (!name.empty()) {
+      names.container = pod.empty() ? name : fmt::format("{}/{}", pod, name);
+    } else if (name = pod_name(part); !name.empty()) {
+      names.container = pod = name;
+    } else if (part.ends_with(".service") || part.ends_with(".scope")) {
+      names.unit = part;
+    }
+    names.below = name.empty() ? fmt::format("{}/{}", names.below, part) : "";
+  }
+  return names;
+}
+
 }  // namespace
 
 std::string short_cgroup_name(std::string_view path) {
-  std::string pod;
-  std::string container;
-  std::string unit;
-  std::string_view parent;
-  for (const std::string_view part : split(path, "/")) {
-    if (std::string name = container_name(part, parent); !name.empty()) {
-      container = std::move(name);
-    } else if (name = pod_name(part); !name.empty()) {
-      pod = std::move(name);
-    } else if (part.starts_with("lxc.payload.")) {
-      container = fmt::format("lxc:{}", part.substr(std::string_view("lxc.payload.").size()));
-    } else if (part.ends_with(".service") || part.ends_with(".scope")) {
-      unit = part;
-    }
-    parent = part;
-  }
-  if (!pod.empty()) return container.empty() ? pod : pod + "/" + container;
-  return container.empty() ? unit : container;
+  const Names names = names_in(path);
+  return names.container.empty() ? names.unit : names.container;
+}
+
+std::string cgroup_label(std::string_view path) {
+  const Names names = names_in(path);
+  return names.container.empty() ? std::string(path) : names.container + names.below;
 }
 
 }  // namespace corebusy
