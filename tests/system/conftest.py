@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.cgroups import Cgroups
+from harness.machine import WITHOUT_COUNTERS
 from harness.process import Process
 from harness.tool import Tool
 from harness.workloads import Workloads
@@ -19,8 +20,9 @@ def cleanup():
 
 
 @pytest.fixture
-def corebusy(cleanup):
-    return Tool(cleanup)
+def corebusy(cleanup, request):
+    is_accounting = request.node.get_closest_marker("accounting")
+    return Tool(cleanup, *WITHOUT_COUNTERS if is_accounting else ())
 
 
 @pytest.fixture

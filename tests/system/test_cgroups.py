@@ -120,6 +120,7 @@ def test_paths_in_a_cgroup_namespace_are_those_of_its_mount(corebusy, workloads,
 
 
 @attempts(2)
+@pytest.mark.accounting
 def test_500_short_lived_cgroups_lose_no_time_and_leave_nothing(corebusy, cgroups):
     parent = cgroups.make("churn")
     stat = corebusy.start("-G", parent.name, "-I0.1", "--by=cgroup", "-e", "cs", "--format=json")

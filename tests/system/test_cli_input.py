@@ -23,7 +23,10 @@ BAD_USAGE = {
     "-e software/config=x/": "number", "--counter cycles": "ROLE=EVENT",
     "--counter speed=cycles": "aperf", "--counter cycles=nothing": "unknown event",
     "-p ''": "empty", "-p 0": "1234", "-p init": "1234", "-G ''": "empty", "-o ''": "empty", "--ready-fd 99": "not open",
-    "-G /no/such/cgroup": "give a directory below",
+    "-G /no/such/cgroup": "one directory below", "-G / -G /a": "--by cgroup",
+    "diff a b": "--compare", "--per-core": "--by core", "--call-graph=fp": "-g", "-a -p": "-p needs a value",
+    "--fail-if 'freq_mhz<2.8GHz'": "plain number", "--fail-if 'freq_mhz<1 || nmi_count>0'": "of its own",
+    "--fail-if 'cs>1'": "context-switches",
     "--nothing": "--help", "stats": "--help", "stat sleep 1": "after --", "--": "program",
     "-d x -- true": "250ms", "check -- true": "--", "check -d 1": "--help",
 }
@@ -84,3 +87,20 @@ def test_help_has_examples(corebusy, typed):
 def test_libbpf_log_needs_verbose(corebusy):
     assert corebusy.run("-d10ms").stderr == ""
     assert "libbpf" in corebusy.run("-d10ms", "--verbose").stderr
+
+
+@pytest.mark.parametrize("args, name, start", [
+    ("stat", "out.JSON", '{"schema"'), ("stat", "out.csv", "time,"), ("profile", "out.svg", "<?xml"),
+    ("stat --format csv", "out.json", "time,"), ("stat", "out.txt", f"{len(CPUS)} CPUs"),
+])
+def test_extension_chooses_the_format(corebusy, tmp_path, args, name, start):
+    corebusy.run(*args.split(), "-d10ms", "-o", tmp_path / name)
+    assert (tmp_path / name).read_text().startswith(start)
+
+
+def test_everyday_words_for_keys(corebusy):
+    assert corebusy.report("profile", "-d10ms", "--by=Container,function")["by"] == ["cgroup", "symbol"]
+
+
+def test_interval_in_perfs_unit_gets_a_hint(corebusy):
+    assert "-I 1000ms" in corebusy.run("-I", 1000, "-d10ms").stderr

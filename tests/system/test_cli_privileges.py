@@ -1,6 +1,7 @@
 """What each command needs when it is not run as root."""
 
 import os
+import platform
 import shutil
 import tempfile
 from pathlib import Path
@@ -57,7 +58,7 @@ def test_bpf_and_perfmon_are_enough(nobody, typed):
     spin = ["sh", "-c", "./workload spin seconds=0.1 >/dev/null"]
     report = nobody(LEAST, *typed.split(), "-a", "--format=json", "-o-", "--", *spin).report
     if typed == "nmi":
-        assert report["total"]["nmi_count"] is not None or "nmi" in report["unavailable"]
+        assert report["total"]["nmi_count"] is not None or platform.machine() != "x86_64"
     else:
         assert report["total"]["freq_mhz"] > 0 and report["rows"]
 

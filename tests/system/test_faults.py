@@ -1,6 +1,9 @@
 """Limits, missing kernel features, failing calls and kill -9."""
 
+import ctypes
+import fcntl
 import json
+import os
 import re
 import shutil
 import signal
@@ -81,20 +84,53 @@ def test_event_that_fails_on_one_cpu_is_never_passed_off_as_whole(corebusy, work
     options = ["-d20ms", "-e", "page-faults"]
     corebusy.run(*options, prefix=injecting(tmp_path, "perf_event_open:error=ENOENT:when=60000"))
     calls = (tmp_path / "strace").read_text().splitlines()
-    for number, call in enumerate(calls, 1):
-        if not re.search(rf"}}, -1, {CPUS[-1]}, .* = \d+$", call):
-            continue
+    opened = {number: call for number, call in enumerate(calls, 1)
+              if re.search(rf"}}, -1, {CPUS[-1]}, .* = \d+$", call)}
+    for number, call in opened.items():
         prefix = injecting(tmp_path, f"perf_event_open:error=ENOENT:when={number}")
         report = corebusy.report(*options, prefix=prefix)
         assert f"CPU {CPUS[-1]}" in str(report["unavailable"]), call
         assert count(report, "page-faults") is not None
-    assert "PAGE_FAULTS" in "".join(calls)
+    assert "PAGE_FAULTS" in "".join(opened.values())
 
 
 @pytest.mark.parametrize("fault", ["bpf:error=EPERM", "bpf:error=ENOSYS", "bpf:error=ENOMEM",
                                    "perf_event_open:error=EACCES"])
 def test_refused_system_call_gets_one_message(corebusy, tmp_path, fault):
     assert "libbpf:" not in complaint(corebusy.run("-d10ms", prefix=injecting(tmp_path, fault), status=1))
+
+
+def event_descriptors(pid):
+    """Copies of a process's perf descriptors, in the order in which it opened them."""
+    pidfd_getfd = 438
+    links = sorted(Path(f"/proc/{pid}/fd").iterdir(), key=lambda link: int(link.name))
+    with open(os.pidfd_open(pid)) as process:
+        return [ctypes.CDLL(None).syscall(pidfd_getfd, process.fileno(), int(link.name), 0)
+                for link in links if "perf_event" in link.readlink().name]
+
+
+@pytest.mark.parametrize("fault", ["falls", "stalls"])
+def test_counter_that_fails_is_unknown_and_then_right_again(corebusy, workloads, cleanup, fault):
+    enable, disable, reset = 0x2400, 0x2401, 0x2403
+    stat = corebusy.start("-C", CPUS[-1], "-I1h", "-e", "minor-faults", "--format=json")
+    *_, counter = descriptors = event_descriptors(stat.pid)
+    for descriptor in descriptors:
+        cleanup.callback(os.close, descriptor)
+
+    def interval(faults):
+        workloads.run("faults", count=faults, cpu=CPUS[-1])
+        printed = stat.stdout.count("\n")
+        stat.send_signal(signal.SIGUSR1)
+        wait_until(lambda: stat.stdout.count("\n") > printed)
+        return json.loads(stat.stdout.splitlines()[-1])
+
+    assert count(interval(50_000), "minor-faults") >= 50_000
+    fcntl.ioctl(counter, reset if fault == "falls" else disable)
+    if fault == "stalls":
+        interval(1)  # in which it ran for a part
+    assert count(interval(1000), "minor-faults") is None
+    fcntl.ioctl(counter, enable)
+    assert 2000 <= count(interval(2000), "minor-faults") < 30_000
 
 
 def kernel_objects(kind):

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness.guest import ARM64, Guest
-from harness.guest_results import column, metrics_of, report_of, words_of
+from harness.guest_results import column, metrics_of, report_of, reports_of, words_of
 from harness.output import row
 
 pytestmark = pytest.mark.guest
@@ -42,6 +42,24 @@ SECTIONS = {
         start_corebusy stat -C 1 -d 1h -e {TOO_MANY} -o /dev/null
         corebusy nmi --profiling-cost --by cpu -d 0.4 --format json
     """,
+    "taken away": """
+        join_spinner 1
+        when_ready workload hold-counters seconds=600 cpu=1 ready=3
+        holder=$!
+        start_corebusy stat -C 1 -I 1h --format json
+        sleep 0.1; end_interval
+        kill $holder; wait $holder || true
+        for _ in 1 2 3; do sleep 0.1; end_interval; done
+        stop_corebusy
+    """,
+    **{f"bounced {view}": f"""
+        taskset -p 1 $$ >/dev/null
+        start_corebusy {view} -C 1 -I 1h --format json
+        set_online 1 0; set_online 1 1
+        join_spinner 1
+        end_interval; sleep 0.4; end_interval
+        stop_corebusy
+    """ for view in ["stat", "profile"]},
     "self test": "corebusy check --self-test --format json",
 }
 
@@ -97,6 +115,20 @@ def test_multiplexed_counts_are_scaled(ran):
 def test_multiplexed_counts_of_a_task_are_scaled(ran):
     task = row(report_of(ran["multiplexed task"]), comm="workload")
     assert column(task["events"], "count") == [approx(task["cpu_time_s"] * 1e9, rel=0.05)] * 14
+
+
+def test_counter_that_others_hold_is_unknown_until_they_let_go(ran):
+    held, _, _, free, _ = reports_of(ran["taken away"])
+    assert held["total"]["freq_mhz"] is None and "perf user" in held["unavailable"]["cycles"]
+    assert held["lost"]["reads"] > 0 == free["lost"]["reads"]
+    assert free["total"]["freq_mhz"] == approx(1000, rel=0.02)
+
+
+@pytest.mark.parametrize("view", ["stat", "profile"])
+def test_counters_count_again_after_their_cpu_was_offline(ran, view):
+    partial, full, _ = reports_of(ran[f"bounced {view}"])
+    assert "CPU 1" in partial["unavailable"] and "CPU 1" not in full["unavailable"]
+    assert full["total"]["freq_mhz"] == approx(1000, rel=0.02)
 
 
 def test_prometheus_gives_the_clock_and_no_nmis(ran):

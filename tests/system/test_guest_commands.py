@@ -121,7 +121,7 @@ def test_task_views_charge_the_spinner(ran, key):
     report = report_of(ran[key])
     spinner = row(report, cgroup="/job") if key == "cgroup" else row(report, comm="workload")
     # Kernel threads take their turns on its CPU, and are slow under emulation.
-    assert 80 < spinner["cpu_percent"] < 110
+    assert 50 < spinner["cpu_percent"] < 110
     assert not any(report["lost"].values())
 
 

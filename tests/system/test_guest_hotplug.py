@@ -1,5 +1,7 @@
 """CPUs that leave, return or arrive during a run, on a machine with room for more."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -49,6 +51,16 @@ def hotplug_script():
                 done
             done
         }
+        refresh_top() {
+            cat /dev/vcs1 >screen
+            kill -USR1 $top
+            while cmp -s /dev/vcs1 screen; do kill -0 $top; usleep 10000; done
+            usleep 50000
+            fold -w 80 /dev/vcs1
+        }
+        mkdir l; cp linux l
+        TERM=linux TERMINFO=$PWD when_ready sh -c 'exec corebusy top -I 1h --ready-fd 3 <>/dev/tty1 >&0'
+        top=$!
         """,
         f"names='{' '.join(WATCHERS)}'",
     ]
@@ -57,7 +69,7 @@ def hotplug_script():
         lines += [f"echo $corebusy >{name}.pid"]
     lines += ["start_corebusy serve"]
     for step, script in STEPS.items():
-        lines += [script, f"scrape >{step}.prom", "end_intervals"]
+        lines += [script, f"scrape >{step}.prom", f"refresh_top >{step}.top", "end_intervals"]
     lines += ["stop_spinner", "stop_corebusy", "for pid in $(cat *.pid); do kill $pid; wait $pid; done"]
     return "\n".join(lines)
 
@@ -73,13 +85,15 @@ SECTIONS = {
     "hotplug": hotplug_script(),
     **{name: f"cat {name}.json" for name in WATCHERS},
     **{f"serve {step}": f"cat {step}.prom" for step in STEPS},
+    **{f"top {step}": f"cat {step}.top" for step in STEPS},
     "replayed": "corebusy report hotplug.data --view stat -I 1ms --format json",
 }
 
 
 @pytest.fixture(scope="module", params=X86_GUESTS, ids=str)
 def ran(request):
-    return request.param.run(SECTIONS, smp="4,maxcpus=64", append="maxcpus=2")
+    return request.param.run(SECTIONS, smp="4,maxcpus=64", append="maxcpus=2",
+                             files=["/lib/terminfo/l/linux"])
 
 
 def intervals(ran, name):
@@ -155,6 +169,17 @@ def test_sampling_resumes_after_each_change(ran):
         on_cpu = {"rows": [each for each in reports[step]["rows"] if each["cpu"] == cpu]}
         assert heaviest(on_cpu)["symbol"] == "hot", step
         assert heaviest(on_cpu)["cpu_percent"] == approx(100, abs=2), step
+
+
+def test_top_follows_the_changes(ran):
+    def percents(step):
+        return dict(re.findall(r"^ *(\d) \[[| ]*\] +(\S+)%", ran[f"top {step}"].expect().stdout, re.M))
+
+    assert list(percents("away")) == ["0"]
+    for step, cpu in PARTIAL_STEPS.items():
+        assert percents(step)[str(cpu)] == "-", step
+    for step, cpu in FULL_STEPS.items():
+        assert int(percents(step)[str(cpu)]) >= 98, step
 
 
 def test_recording_replays_the_intervals(ran):

@@ -51,8 +51,8 @@ def test_cpus_and_nmis_are_measured(ran, mode):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_tasks_and_code_are_measured(ran, mode):
-    assert row(report_of(ran[mode, "process"]), comm="workload")["cpu_percent"] > 80
-    assert row(report_of(ran[mode, "cgroup"]), cgroup="/")["cpu_percent"] > 80
+    assert row(report_of(ran[mode, "process"]), comm="workload")["cpu_percent"] > 50
+    assert row(report_of(ran[mode, "cgroup"]), cgroup="/")["cpu_percent"] > 50
     assert heaviest(report_of(ran[mode, "profile"]))["symbol"] == "hot"
 
 

@@ -81,6 +81,10 @@ SECTIONS = {
     "by handler": "corebusy report traced.data --view nmi --by handler --format json",
     "replayed stat": "corebusy report traced.data --view stat --format json",
     "table": during("nmi --hist"),
+    "inside a tracepoint": f"""
+        id=$(cat {TRACING}/events/syscalls/sys_enter_getppid/id)
+        when_ready taskset -c 0 workload slow-tracepoint seconds=600 id=$id ready=3
+    """ + during("nmi --format json", "taskset -c 1 vm-nmi 20"),
     "one cpu": during("nmi -C 1 --format json"),
     "processes": during("stat -d 1h --by comm --format json"),
     "profile": during("profile -F 99 --top 1", "vm-nmi 7 1"),
@@ -141,6 +145,12 @@ def test_no_nmi_is_missed_under_a_fast_profile(ran, handlers):
     profile = report_of(ran[f"sampler {handlers}"])
     assert profile["total"]["samples"] > 30
     assert column(profile["cpus"], "nmi_count") == [30]
+
+
+def test_no_nmi_is_missed_inside_another_bpf_program(ran):
+    report = report_of(ran["inside a tracepoint"])
+    assert report["total"]["nmi_count"] == report["total"]["proc_nmi_count"] == 20
+    assert "workload" in column(report["slowest"], "comm")
 
 
 @pytest.mark.parametrize("section, rows", [("traced", 4), ("by handler", 2)])

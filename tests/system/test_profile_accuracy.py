@@ -9,6 +9,8 @@ from harness.process import run
 from harness.profiles import share
 from harness.workloads import WORK_CPU
 
+pytestmark = pytest.mark.accounting
+
 SPLIT = {"sixty": 60, "thirty": 30, "ten": 10}
 
 

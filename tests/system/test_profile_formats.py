@@ -90,7 +90,7 @@ def test_a_profile_without_samples(corebusy, workloads, format):
         "json": lambda: parse_reports(text)[0]["total"]["freq_mhz"] is None,
         "csv": lambda: text.count("\n") == 1,
         "folded": lambda: text == "",
-        "svg": lambda: len(flame_frames(text)) <= 1,
+        "svg": lambda: len(flame_frames(text)) == 1,
     }
     assert is_well_formed[format]() and not re.search(r"\b(nan|inf)\b", text), text
 

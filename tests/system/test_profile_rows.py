@@ -110,6 +110,7 @@ def test_intervals_add_up_to_the_summary(corebusy, workloads):
 
 
 @attempts(3)
+@pytest.mark.accounting
 def test_a_full_map_loses_no_weight(corebusy, workloads):
     argv = workloads.argv("children", count=50, each=0.01)
     (report,), result = corebusy.run_json("profile", "--max-keys", 8, "-g", "--", *argv)

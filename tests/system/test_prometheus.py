@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import socket
 import time
 import urllib.parse
@@ -77,6 +78,7 @@ def test_rules_use_only_metrics_that_exist(corebusy, workloads):
     assert used and used <= exported
 
 
+@pytest.mark.accounting
 def test_promql_agrees_with_stat(corebusy, workloads, cgroups, spawn, tmp_path):
     cgroup = cgroups.make("load")
     workloads.start("spin", seconds=120, percent=70, period=0.01, cpu=WORK_CPU, cgroup=cgroup)
@@ -99,10 +101,16 @@ def test_promql_agrees_with_stat(corebusy, workloads, cgroups, spawn, tmp_path):
     def measure():
         """{query: value} by Prometheus, and the same by `stat` over the same seconds."""
         stats = [
-            corebusy.start("stat", "-d", WINDOW_S, "-e", "cpu-clock", "--format", "json", *args)
+            corebusy.start("stat", "-I1h", "-e", "cpu-clock", "--format", "json", *args)
             for args in ([], FED, by_cgroup)
         ]
-        own, fed, of_cgroups = (stat.wait().expect().report for stat in stats)
+        # Both windows leave out the work of starting and ending these three.
+        for pause in (0.3, WINDOW_S):
+            time.sleep(pause)
+            for stat in stats:
+                stat.send_signal(signal.SIGUSR1)
+        time.sleep(0.4)  # also for the rules to be evaluated
+        own, fed, of_cgroups = (stat.stop().expect().reports[1] for stat in stats)
         assert fed["sources"]["freq_mhz"] == "cycles"
         assert fed["sources"]["cpu_percent"] == "ref-cycles"
         in_cgroup = f'job="cgroups",cgroup="{cgroup.name}"'
@@ -111,7 +119,6 @@ def test_promql_agrees_with_stat(corebusy, workloads, cgroups, spawn, tmp_path):
             on_cpu = f'job="{job}",cpu="{WORK_CPU}"'
             comparisons.append(("cpu", on_cpu, report, row(report, cpu=WORK_CPU)))
             comparisons.append(("instance", f'job="{job}"', report, report["total"]))
-        time.sleep(0.3)  # for the rules to be evaluated
         seen, expected = {}, {}
         for level, labels, report, figures in comparisons:
             ended = datetime.fromisoformat(report["time"]).timestamp()
@@ -122,7 +129,7 @@ def test_promql_agrees_with_stat(corebusy, workloads, cgroups, spawn, tmp_path):
         return seen, expected
 
     # The two windows differ by up to a scrape at each end, where a burst of other work may fall.
-    for _ in range(3):
+    for _ in range(5):
         seen, expected = measure()
         if seen == approx(expected, rel=0.02):
             break

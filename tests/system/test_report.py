@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+from harness.machine import HAS_PMU
 from harness.output import parse_reports, row
 from harness.paths import COREBUSY
 from harness.process import run
@@ -61,7 +62,8 @@ def test_replay_equals_the_live_run(corebusy, workloads, cgroups, tmp_path, view
 def test_live_commands_show_no_made_up_figures(corebusy, command, format):
     text = corebusy.run(command, "-I", "5ms", "-n", 5, "--format", format).stdout
     assert_unknown_is_not_a_number(text, format)
-    assert text.count("no hardware PMU") <= 1 or format == "json"
+    if format == "table":
+        assert text.count("no hardware PMU") == (command == "stat" and not HAS_PMU)
 
 
 def test_replay_of_a_command_equals_the_live_run(corebusy, workloads, tmp_path):

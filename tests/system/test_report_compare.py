@@ -104,6 +104,7 @@ def test_what_cannot_be_compared_is_bad_usage(report, options):
         (["spin.data"], "no_such_field>1", 2, "no_such_field"),
         (COMPARISON, "any:overhead_percent_diff>50", 3, "hot"),
         (COMPARISON, "freq_mhz_diff<-99999", 0, ""),
+        (COMPARISON, "any:overhead_percent>80", 3, "hot: overhead_percent_b"),
     ],
 )
 def test_fail_if_in_report(report, args, threshold, status, words):

@@ -175,6 +175,7 @@ def test_clients_that_leave_before_the_answer_do_no_harm(corebusy):
     endpoint.process.stop().expect(0)
 
 
+@pytest.mark.accounting
 def test_concurrent_scrapers_do_not_change_each_others_figures(corebusy, workloads):
     workloads.start("spin", seconds=60, cpu=WORK_CPU)
     endpoint = Endpoint(corebusy, "-I", "1h")

@@ -77,6 +77,7 @@ def test_series_by_task_are_refused(corebusy, tmp_path, key):
     assert "cgroup" in result.stderr
 
 
+@pytest.mark.accounting
 def test_cgroup_time_is_the_kernels(corebusy, workloads, cgroups):
     endpoint = Endpoint(corebusy, "--by", "cgroup")
     cgroup = cgroups.make("db.service")
@@ -107,6 +108,7 @@ def test_odd_names_give_valid_and_distinct_series(corebusy, workloads, cgroups):
 
 
 @pytest.mark.sanitize
+@pytest.mark.accounting
 def test_cgroup_made_again_keeps_its_series(corebusy, workloads, cgroups):
     endpoint = Endpoint(corebusy, "--by", "cgroup")
     parent = cgroups.make("system.slice")
@@ -116,6 +118,7 @@ def test_cgroup_made_again_keeps_its_series(corebusy, workloads, cgroups):
         assert fresh_scrape(endpoint).value(BUSY, name="a.service") >= 0.98 * used
 
 
+@pytest.mark.accounting
 def test_short_lived_cgroups_level_off_and_keep_their_time(corebusy, workloads, cgroups):
     limit = 50
     endpoint = Endpoint(corebusy, "--by", "cgroup", "--top", limit, "-I", "100ms")
@@ -135,6 +138,27 @@ def test_short_lived_cgroups_level_off_and_keep_their_time(corebusy, workloads, 
     stolen = late.total("cpu_steal_seconds_total")
     assert sum(ours) + late.value(BUSY, cgroup="[other]") >= 0.98 * parent.cpu_seconds()
     assert late.total(BUSY) == approx(late.total("cpu_busy_seconds_total"), rel=0.02, abs=stolen)
+
+
+@pytest.mark.sanitize
+def test_dead_cgroups_give_way_to_a_busy_one(corebusy, workloads, cgroups):
+    endpoint = Endpoint(corebusy, "--by", "cgroup", "--top", 10)
+    spin_in_passing_cgroups(workloads, cgroups.make("jobs"), range(15), 0.001)
+    assert len(fresh_scrape(endpoint).find(BUSY)) == 11
+    busy = cgroups.make("busy")
+    workloads.run("spin", seconds=0.3, cgroup=busy)
+    metrics = fresh_scrape(endpoint)
+    assert metrics.value(BUSY, cgroup=busy.name) > 0.25 and len(metrics.find(BUSY)) == 11
+    assert metrics.total("displaced_cgroups_total") >= 1
+
+
+@pytest.mark.sanitize
+def test_keys_that_do_not_fit_are_counted(corebusy, workloads):
+    endpoint = Endpoint(corebusy, "--by", "cgroup", "--max-keys", 1)
+    workloads.run("children", count=20)
+    metrics = fresh_scrape(endpoint)
+    assert metrics.value("lost_total", kind="keys") > 0
+    assert metrics.value(BUSY, cgroup="[overflow]") > 0
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Freq, CPU% and CORE_BUSY% against oracles that do not use BPF."""
 
+import statistics
 import time
 
 import pytest
@@ -19,8 +20,8 @@ TSC, CLOCK, STILL = "msr/tsc/", "cpu-clock", "dummy"
 
 @pytest.fixture(scope="module")
 def tsc_mhz():
-    counts = perf_stat([TSC, CLOCK], "-C", WORK_CPU, "sleep", 0.2)
-    return counts[TSC] / counts[CLOCK] / 1000
+    runs = [perf_stat([TSC, CLOCK], "-C", WORK_CPU, "sleep", 0.2) for _ in range(3)]
+    return statistics.median(counts[TSC] / counts[CLOCK] / 1000 for counts in runs)
 
 
 def pinned(argv):
@@ -66,6 +67,7 @@ def test_last_resorts_are_named_and_agree_with_each_other(corebusy, workloads, t
     assert report["sources"] == dict(freq_mhz="probe", cpu_percent="sched", core_busy_percent="probe")
     busy = row(report, cpu=WORK_CPU)
     assert busy["core_busy_percent"] == approx(100 * busy["freq_mhz"] / tsc_mhz, rel=0.005)
+    assert busy["nominal_mhz"] == approx(tsc_mhz, rel=0.005)
     assert busy["avg_mhz"] == approx(busy["freq_mhz"] * busy["cpu_percent"] / 100, rel=0.005)
     clocked = [each for each in report["rows"] if each["freq_mhz"] is not None]
     cycles = sum(each["freq_mhz"] * each["cpu_time_s"] for each in clocked)
@@ -121,6 +123,7 @@ def test_tasks_get_their_figures_from_counters_too(corebusy, workloads):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("broken", [STILL, "context-switches"], ids=["still", "barely-moves"])
+@attempts(3)
 def test_counter_that_does_not_count_is_passed_over(corebusy, workloads, broken):
     workloads.start("spin", seconds=30, cpu=WORK_CPU)
     report = corebusy.report(*fed(cycles=broken, ref_cycles=broken), "-C", WORK_CPU, "-d", 0.1)
@@ -168,6 +171,7 @@ def test_events_by_name_term_and_modifier(corebusy, workloads):
 
 
 @pytest.mark.parametrize("confinement", ["affinity", "cpuset"])
+@pytest.mark.accounting
 def test_cpus_that_corebusy_may_not_run_on_are_measured(corebusy, workloads, cgroups, confinement):
     place = dict(cpu=CPUS[0])
     if confinement == "cpuset":

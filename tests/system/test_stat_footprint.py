@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from harness.figures import csv_rows
 from harness.machine import CPUS, descriptor_fields, interrupts, resident_bytes
 from harness.noise import attempts
 from harness.workloads import WORK_CPU
@@ -93,3 +94,17 @@ def test_bpf_time_is_measured_only_on_request(corebusy):
     assert corebusy.report("-d", "20ms")["overhead"]["bpf_ns"] is None
     overhead = corebusy.report("-d", "20ms", "--self-cost")["overhead"]
     assert overhead["bpf_ns"] == sum(each["time_ns"] for each in overhead["programs"]) > 0
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("args", ["stat", "stat -x,", "stat --format=csv --columns=freq_mhz",
+                                  "profile --format=folded", "profile --format=svg"])
+def test_bpf_time_is_shown_in_every_format(corebusy, args):
+    result = corebusy.run(*args.split(), "-d20ms", "--self-cost")
+    assert len(re.findall(r"Own cost: .* plus [\d.]+ .s in BPF", result.stdout + result.stderr)) == 1
+
+
+@pytest.mark.sanitize
+def test_csv_has_the_own_cost(corebusy):
+    line = csv_rows(corebusy.run("-d20ms", "--self-cost", "--format=csv").stdout)[0]
+    assert int(line["self_cpu_ns"]) > 0 and int(line["bpf_ns"]) > 0

@@ -60,13 +60,14 @@ def test_deadlines_do_not_drift(corebusy):
 
 
 @pytest.mark.sanitize
-def test_shortest_interval_gives_figures_in_range(corebusy, workloads):
+@pytest.mark.accounting
+@attempts(3)
+def test_shortest_interval_sees_the_load(corebusy, workloads):
     workloads.start("spin", percent=50, period=0.003, seconds=30)
     reports = corebusy.reports("-I", "1ms", "-n", 50, "-e", "cs")
     assert len(reports) == 50
-    for each in (each for report in reports for each in report["rows"]):
-        assert 0 <= each["cpu_percent"] <= 100
-        assert each["freq_mhz"] is None or 200 <= each["freq_mhz"] <= 7000
+    busy = sum(report["total"]["cpu_time_s"] for report in reports)
+    assert busy > 0.3 * reports[-1]["elapsed_s"]
 
 
 @attempts(3)

@@ -70,7 +70,7 @@ def test_missing_sensors_are_unknown_with_a_reason(corebusy, sysfs):
 def test_smi_count_is_known_where_the_kernel_counts_it(corebusy):
     report = corebusy.report("-d", "20ms", "--columns=smi_count")
     assert (report["total"]["smi_count"] is None) == ("smi_count" in report["unavailable"])
-    assert (PMUS / "msr/events/smi").exists() or report["total"]["smi_count"] is None
+    assert (PMUS / "msr/events/smi").exists() == (report["total"]["smi_count"] is not None)
 
 
 @pytest.mark.parametrize("by", ["cpu", "socket"])

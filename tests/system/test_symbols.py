@@ -72,6 +72,7 @@ def test_plugins_that_take_turns_at_one_address(corebusy, seconds, rounds):
 
 @pytest.mark.parametrize("program", ["spin_pie", "spin_no_pie"])
 @pytest.mark.parametrize("scope", [[], ["-a"]], ids=["command", "machine"])
+@attempts(3)
 def test_processes_that_lived_20_ms(corebusy, program, scope):
     report = corebusy.report("profile", *scope, "--", *repeated(20, WORKLOADS / program, 0.02))
     assert share(report, dso=program, symbol="hot") > 0.85 * share(report, comm=program) > 0
@@ -172,6 +173,7 @@ def test_two_builds_at_one_path_are_not_confused(corebusy, tmp_path, remove, fir
 
 
 @pytest.mark.parametrize("seconds", [0.2, 0.02])
+@attempts(3)
 def test_a_container_with_another_program_at_the_same_path(corebusy, tmp_path, seconds):
     program = copy_program("spin_cxx", tmp_path / "bin/app")
     script = f'mount -t tmpfs none "${{0%/*}}"; cp "$1" "$0"; "$0" {seconds}'

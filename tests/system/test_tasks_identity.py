@@ -12,6 +12,7 @@ from harness.figures import complaint, count, cpu_time, csv_rows, rows
 from harness.machine import CPUS
 from harness.noise import attempts
 from harness.output import json_lines, only, row
+from harness.paths import WORKLOADS
 from harness.process import wait_until
 from harness.workloads import WORK_CPU, Workloads
 
@@ -37,6 +38,16 @@ def test_reused_pid_gets_two_rows(corebusy):
     assert first["pid"] == second["pid"] == 500
     times = [each["cpu_time_s"] for each in rows(only(reports), pid=500)]
     assert times == [about(first["cpu_s"]), about(second["cpu_s"])]
+
+
+@attempts(3)
+def test_reused_pid_gets_two_rows_in_a_profile(corebusy):
+    """The two have one name, one CPU and the same addresses."""
+    script = 'for t in 0.15 0.05; do echo 499 >/proc/sys/kernel/ns_last_pid; "$@" $t; done'
+    spin = ["taskset", "-c", WORK_CPU, WORKLOADS / "spin_no_pie"]
+    report = corebusy.report("profile", "--by=pid", "--", "sh", "-c", script, "sh", *spin,
+                             prefix=NEW_PID_NAMESPACE)
+    assert [each["cpu_time_s"] for each in rows(report, pid=500)] == [about(0.15), about(0.05)]
 
 
 @attempts(2)

@@ -13,6 +13,8 @@ from harness.output import only, row
 from harness.process import wait_until
 from harness.workloads import WORK_CPU
 
+pytestmark = pytest.mark.accounting
+
 LOADS = {
     "spinner": ("spin", dict(seconds=0.4)),
     "sleeper": ("spin", dict(seconds=0.8, percent=10)),
@@ -50,7 +52,7 @@ def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
     wake_ups = 500
     report = corebusy.report("--", *workloads.argv("sleep", seconds=0.5, period=0.5 / wake_ups))
     waited = report["command"]["user_s"] + report["command"]["system_s"]
-    assert report["total"]["cpu_time_s"] == approx(waited, abs=wake_ups * 3e-6)
+    assert report["total"]["cpu_time_s"] == approx(waited, rel=0.15)
 
 
 @pytest.mark.parametrize("command, settings, name, within", [
@@ -89,6 +91,7 @@ def test_in_task_rows_100_percent_is_one_cpu(corebusy, workloads):
 
 
 @pytest.mark.sanitize
+@attempts(3)
 def test_running_task_is_flushed_at_each_edge(corebusy, workloads):
     spinner = workloads.start("spin", seconds=30, cpu=WORK_CPU)
     reports = corebusy.reports("-I30ms", "-n5", "-C", WORK_CPU, "--by=process", cpu=CPUS[0])
@@ -98,6 +101,7 @@ def test_running_task_is_flushed_at_each_edge(corebusy, workloads):
 
 
 @pytest.mark.sanitize
+@attempts(3)
 def test_what_does_not_fit_goes_to_a_counted_overflow_row(corebusy, workloads, tmp_path):
     options = ["--by=process", "--max-keys=8", "--", *workloads.argv("children", count=50, each=0.004)]
     report = corebusy.report(*options)

@@ -74,3 +74,16 @@ def test_other_commands_judge_too(corebusy, workloads, tmp_path, command):
 ])
 def test_bad_threshold_is_refused_before_measuring(corebusy, threshold):
     complaint(corebusy.run("-d1h", "--fail-if", threshold, status=2, timeout=10))
+
+
+def test_each_repeated_run_is_judged_alone(corebusy, workloads, tmp_path):
+    """Only the second of three runs spins, so the mean stays under the limit."""
+    script = 'echo >>runs; [ "$(wc -l <runs)" != 2 ] || "$@"'
+    argv = ["sh", "-c", script, "sh", *workloads.argv("children", count=1, each=0.3)]
+    reports, result = corebusy.run_json("-r3", "--fail-if=cpu_time_s>0.25", "--", *argv, cwd=tmp_path, status=3)
+    assert re.findall(r"--fail-if: run (\d)", result.stderr) == ["2"]
+    assert only(reports)["total"]["cpu_time_s"] < 0.25
+
+
+def test_steal_can_be_judged_around_a_command(corebusy):
+    corebusy.run("--fail-if=steal_percent>=0", "--", "sleep", 0.15, status=3)

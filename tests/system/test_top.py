@@ -36,6 +36,11 @@ def named(workloads):
     return start
 
 
+def starred(screen):
+    """The headings up to the one that the rows are sorted by."""
+    return " ".join("".join(re.findall(r".*\*", screen)).split())
+
+
 def listed_pids(screen):
     return [int(pid) for pid in re.findall(r"^ *(\d+)  [a-z]", screen, re.M)]
 
@@ -56,6 +61,7 @@ def test_each_tab_fits_80_by_24(top, named, cgroups):
         terminal.press(key)
         screen = terminal.wait_for(re.compile(wanted, re.M).search)
         assert screen.splitlines()[23].endswith("q quit")
+    terminal.wait_for(re.compile(r"^Own cost: [\d.]+ [mu]s", re.M).search)
 
 
 def test_a_symbol_of_usual_length_is_readable_in_80_columns(top, spawn):
@@ -103,11 +109,11 @@ def test_sort_reverse_and_filter(top, named, workloads):
     expect(light, heavy)
     terminal.press("r")
     for _ in range(8):  # once round the columns
-        marked = re.search(r"\S+\*", terminal.screen())
-        if marked and marked[0] == "PID*":
+        marked = starred(terminal.wait_for(starred))
+        if marked.endswith("PID*"):
             break
         terminal.press("s")
-        terminal.wait_for(lambda screen: "*" in screen and not (marked and marked.string == screen))
+        terminal.wait_for(lambda screen: starred(screen) not in ("", marked))
     expect(*sorted([light, heavy], key=lambda each: each.pid))
     terminal.press("/", "HEAV", "Enter")
     expect(heavy)

@@ -13,12 +13,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${output})
 set(CMAKE_SHARED_MODULE_PREFIX "")
 
 # Without optimisation every function keeps its name, its frame and its place in the stack.
-add_compile_options(-O0 -g -fno-omit-frame-pointer -Wall -Wextra -Werror)
+add_compile_options(-O0 -g -fno-omit-frame-pointer -Wall -Wextra -Wno-missing-field-initializers -Werror)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 include_directories(.)
 
 add_executable(workload
-  workload.c spin.c chain.c tasks.c kernel_work.c jit.c side_band.c bpf_cost.c floors.c)
+  workload.c spin.c chain.c tasks.c kernel_work.c jit.c side_band.c bpf_cost.c floors.c rivals.c)
 target_link_options(workload PRIVATE -static -pthread)
 
 add_executable(measure measure.c)

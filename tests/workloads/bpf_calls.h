@@ -23,12 +23,17 @@ static inline int call_bpf(enum bpf_cmd operation) {
   return result;
 }
 
-static inline int load_program(const struct bpf_insn* code, size_t bytes) {
-  request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+static inline int load_program_of_type(enum bpf_prog_type type, const struct bpf_insn* code,
+                                       size_t bytes) {
+  request.prog_type = type;
   request.insns = (uintptr_t)code;
   request.insn_cnt = bytes / sizeof *code;
   request.license = (uintptr_t) "GPL";
   return call_bpf(BPF_PROG_LOAD);
+}
+
+static inline int load_program(const struct bpf_insn* code, size_t bytes) {
+  return load_program_of_type(BPF_PROG_TYPE_RAW_TRACEPOINT, code, bytes);
 }
 
 static inline int load_empty_program(void) {

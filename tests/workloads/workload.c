@@ -2,6 +2,7 @@
 #include "workload.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ struct Command {
   void (*run)(void);
   const char* description;
   const char* defaults[5];
+  bool signals_ready;  // by itself, once its set-up is done
 };
 
 static const struct Command kCommands[] = {
@@ -30,7 +32,7 @@ static const struct Command kCommands[] = {
      run_children,
      "processes that each use so much CPU time, one after another",
      {"count=2000", "each=0.001"}},
-    {"sleepers", run_sleepers, "processes that sleep", {"count=100", "seconds=1"}},
+    {"sleepers", run_sleepers, "processes that sleep", {"count=100", "seconds=1"}, true},
     {"execs", run_execs, "fork and exec, one after another", {"count=1000"}},
     {"faults", run_faults, "exactly so many minor faults", {"count=100000"}},
     {"ping-pong", run_ping_pong, "round trips between two processes", {"count=100000"}},
@@ -39,7 +41,11 @@ static const struct Command kCommands[] = {
      run_jit,
      "loop in anonymous memory; name it in /tmp/perf-PID.map after a delay",
      {"seconds=1", "delay=0.3", "name=jitted loop"}},
-    {"side-band", run_side_band, "watch mmap, comm and task records on every CPU", {"seconds=1"}},
+    {"side-band",
+     run_side_band,
+     "watch mmap, comm and task records on every CPU",
+     {"seconds=1"},
+     true},
     {"bpf-cost", run_bpf_cost, "time a loaded nmi_handler BPF program by test runs", {"id=0"}},
     {"stat-floor",
      run_stat_floor,
@@ -48,7 +54,18 @@ static const struct Command kCommands[] = {
     {"switch-floor",
      run_switch_floor,
      "read the clock and one counter at each switch",
-     {"seconds=1"}},
+     {"seconds=1"},
+     true},
+    {"hold-counters",
+     run_hold_counters,
+     "pin every hardware counter of a CPU",
+     {"seconds=1", "cpu=0"},
+     true},
+    {"slow-tracepoint",
+     run_slow_tracepoint,
+     "call getppid under a slow BPF program on that tracepoint",
+     {"seconds=1", "id=0"},
+     true},
 };
 static const struct Command* const kCommandsEnd = kCommands + sizeof kCommands / sizeof *kCommands;
 
@@ -107,10 +124,7 @@ int main(int argc, const char** argv) {
     int known = find_value(command->defaults, *given) || strncmp(*given, "ready=", 6) == 0;
     if (!known || !strchr(*given, '=')) return usage();
   }
-  // These have set-up to finish first, and say so themselves.
-  if (command->run != run_sleepers && command->run != run_side_band &&
-      command->run != run_switch_floor)
-    signal_ready();
+  if (!command->signals_ready) signal_ready();
   double started = start_report();
   command->run();
   finish_report(started);

@@ -56,9 +56,10 @@ class Metrics:
         return self.value("last_success_timestamp_seconds")
 
     def assert_follows(self, earlier):
-        """No counter has fallen or gone."""
+        """No counter has fallen, or gone unless it was displaced."""
+        displaced = self.total("displaced_cgroups_total") > earlier.total("displaced_cgroups_total")
         for series, value in earlier.samples.items():
-            if series[0].endswith("_total"):
+            if series[0].endswith("_total") and (series in self.samples or not displaced):
                 assert self.samples[series] >= value, series
 
     def assert_clean(self):

@@ -14,15 +14,23 @@ def _with_options(args, *options):
     return [*args[:end], *options, *args[end:]]
 
 
+def _with_defaults(args, *options):
+    """Adds options before the others, which can then override them."""
+    start = next((at for at, arg in enumerate(args) if str(arg).startswith("-")), len(args))
+    return [*args[:start], *options, *args[start:]]
+
+
 class Tool:
     """prefix is a command to run it under, such as ["strace", "-f"]. See Process for the rest."""
 
-    def __init__(self, cleanup):
+    def __init__(self, cleanup, *always):
+        """`always` are options that each run gets."""
         self._cleanup = cleanup
+        self._always = always
 
     def run(self, *args, prefix=(), **options):
         """Runs to the end. The status must be 0, or the given status=; None allows any."""
-        return run(*prefix, COREBUSY, *args, **options)
+        return run(*prefix, COREBUSY, *_with_defaults(args, *self._always), **options)
 
     def run_json(self, *args, **options):
         """The validated reports, and the Result, whose stdout is a wrapped command's alone."""
@@ -41,6 +49,6 @@ class Tool:
         """Starts it in the background, and returns the Process once it is measuring."""
 
         def argv(fd):
-            return [*prefix, COREBUSY, *_with_options(args, "--ready-fd", fd)]
+            return [*prefix, COREBUSY, *_with_options(_with_defaults(args, *self._always), "--ready-fd", fd)]
 
         return self._cleanup.enter_context(Process.when_ready(argv, **options))

@@ -104,5 +104,19 @@ TEST_F(Cgroups, ARemovedOneKeepsItsPathForAWhile) {
   EXPECT_EQ(paths.path(gone), "[unnamed]");
 }
 
+TEST_F(Cgroups, AreFoundByTheNameThatReportsShow) {
+  mount("/", "/cg", "cgroup2", "rw");
+  const std::string container = "/cg/system.slice/docker-" + std::string(64, 'a') + ".scope";
+  for (const std::string& directory :
+       {container + "/init", std::string("/cg/system.slice/db.service/worker"),
+        std::string("/cg/a/dbus.service"), std::string("/cg/b/dbus.service")})
+    make(directory);
+  EXPECT_EQ(find("docker:aaaaaaaaaaaa")[0], key(0, container));
+  EXPECT_EQ(find("docker:aaaaaaaaaaaa/init")[0], key(0, container + "/init"));
+  EXPECT_EQ(find("db.service")[0], key(0, "/cg/system.slice/db.service"));
+  EXPECT_THAT(error_of([&] { find("dbus.service"); }),
+              testing::HasSubstr("/a/dbus.service, /b/dbus.service"));
+}
+
 }  // namespace
 }  // namespace corebusy

@@ -9,14 +9,13 @@ namespace corebusy {
 namespace {
 
 // Undoes \xNN, for the bytes that we escape: not, for instance, systemd's own "\x2d".
-std::string unescaped(std::string_view text, char separator = ';') {
+std::string unescaped(std::string_view text, char separator = 0) {
   std::string bytes;
   while (!text.empty()) {
     const int byte = text.starts_with("\\x") && text.size() >= 4
                          ? parse_number<uint8_t>(text.substr(2, 2), 16).value_or('a')
                          : 'a';
-    const bool is_escape =
-        byte < ' ' || byte > '~' || byte == '\\' || byte == ';' || byte == separator;
+    const bool is_escape = byte < ' ' || byte > '~' || byte == '\\' || byte == separator;
     bytes += is_escape ? static_cast<char>(byte) : text.front();
     text.remove_prefix(is_escape ? 4 : 1);
   }
@@ -93,7 +92,7 @@ PROPERTY(Escaping, Folded) {
       report_naming(name, view_by(View::Profile, "", {.format = Format::Folded, .stacks = true}));
   RC_ASSERT(std::ranges::count(text, ';') == 1);
   RC_ASSERT(std::ranges::count(text, '\n') == 1);
-  RC_ASSERT(unescaped(text) == "app;" + name + " 1000000\n");
+  RC_ASSERT(unescaped(text, ';') == "app;" + name + " 1000000\n");
 }
 
 PROPERTY(Escaping, Svg) {

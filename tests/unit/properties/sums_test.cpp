@@ -86,7 +86,13 @@ PROPERTY(Sums, ExportedCountersNeverFallOrVanish) {
       const double value = parse_number<double>(line.substr(space + 1)).value();
       RC_ASSERT(now.emplace(line.substr(0, space), value).second);
     }
-    for (const auto& [series, value] : before) RC_ASSERT(now.at(series) >= value);
+    const std::string displaced = "corebusy_displaced_cgroups_total";
+    for (const auto& [series, value] : before) {
+      if (series.starts_with("corebusy_cgroup_") && now.at(displaced) > before.at(displaced) &&
+          !now.contains(series))
+        continue;
+      RC_ASSERT(now.at(series) >= value);
+    }
     before = std::move(now);
   }
 }

@@ -28,13 +28,37 @@ Lines busy_ms(const CgroupSeries& cgroups) {
 TEST(CgroupSeries, TimeBeyondTheLimitGoesToOtherUntilASeriesExpires) {
   const corebusy::Run run;
   CgroupSeries cgroups(run, 2);
-  cgroups.add(with_cgroups({"/a", "/b", "/c", "/d"}, 1));
+  cgroups.add(with_cgroups({"/a", "/b"}, 1));
+  cgroups.add(with_cgroups({"/c", "/d"}, 2));
   cgroups.add(with_cgroups({"/c", "/a"}, 100));
   EXPECT_EQ(busy_ms(cgroups), (Lines{"/a 2", "/b 1", "[other] 3"}));
-  cgroups.add(with_cgroups({"/c", "/d"}, 200));
-  EXPECT_EQ(busy_ms(cgroups), (Lines{"/a 2", "/c 1", "[other] 4"}));
+  cgroups.add(with_cgroups({"/c", "/c", "/d"}, 200));
+  EXPECT_EQ(busy_ms(cgroups), (Lines{"/a 2", "/c 2", "[other] 4"}));
   cgroups.add(with_cgroups({}, 1000));
   EXPECT_EQ(busy_ms(cgroups), Lines{"[other] 4"});
+}
+
+TEST(CgroupSeries, ABusyNewcomerTakesThePlaceOfTheLeastBusy) {
+  const corebusy::Run run;
+  CgroupSeries cgroups(run, 2);
+  cgroups.add(with_cgroups({"/tiny", "/small", "/small"}, 1));
+  Window window = with_cgroups({"/late"}, 2);
+  window.tasks.push_back(ran(task_named(8, "app", "/busy"), 3000, 500'000'000));
+  cgroups.add(window);
+  EXPECT_EQ(busy_ms(cgroups), (Lines{"/busy 500", "/small 2", "[other] 1"}));
+  EXPECT_EQ(cgroups.displaced(), 1);
+}
+
+TEST(CgroupSeries, EqualsDoNotTakeTurns) {
+  const corebusy::Run run;
+  CgroupSeries cgroups(run, 1);
+  for (uint64_t second = 1; second <= 100; second++) {
+    Window window = with_cgroups({}, second);
+    for (const char* path : {"/a", "/b"})
+      window.tasks.push_back(ran(task_named(8, "app", path), 3000, 500'000'000));
+    cgroups.add(window);
+  }
+  EXPECT_EQ(cgroups.displaced(), 0);
 }
 
 TEST(CgroupSeries, StaysBoundedUnderChurn) {

@@ -97,5 +97,14 @@ TEST(Profile, ASampleIsRatedAgainstItsOwnCpu) {
   EXPECT_EQ(lines_of(sample_dump(run, dump, window), "cpu core_busy_percent"), Lines{"1 100"});
 }
 
+TEST(Profile, LongNamesLoseTheirTemplateArguments) {
+  const std::string type = "std::vector<int, std::allocator<int> >, std::less<unsigned long long>";
+  EXPECT_EQ(brief_symbol("sort<" + type + " >::step<int>"), "sort<...>::step<...>");
+  EXPECT_EQ(brief_symbol("Box<" + type + " >::operator<<"), "Box<...>::operator<<");
+  EXPECT_EQ(brief_symbol("Box<" + type + " >::operator->"), "Box<...>::operator->");
+  EXPECT_EQ(brief_symbol("Box<int>::get"), "Box<int>::get");
+  EXPECT_EQ(brief_symbol("unclosed<" + type), "unclosed<" + type);
+}
+
 }  // namespace
 }  // namespace corebusy

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "errors.hpp"
-#include "report/cgroup_names.hpp"
+#include "model/cgroup_names.hpp"
 #include "report/repeats.hpp"
 #include "shown.hpp"
 
@@ -136,6 +136,49 @@ TEST(CgroupNames, ContainersPodsAndUnits) {
             "pod:1a2b3c4d/containerd:0123456789ab"}}) {
     EXPECT_EQ(short_cgroup_name(path), name) << path;
   }
+}
+
+TEST(CgroupNames, TablesStartAPathAtItsContainer) {
+  const std::string path = "/system.slice/docker-" + std::string(64, 'f') + ".scope/init.scope";
+  Window window = window_of({cpu_with(0, running(3000, 1))});
+  window.tasks = {ran(task_named(7, "app", path), 3000, 2000),
+                  ran(task_named(8, "sshd", "/system.slice/ssh.service"), 3000, 1000)};
+  const auto shown = [&](ViewOptions options) {
+    return Shown({}, stat_by("cgroup", std::move(options)), {window}).rows("cgroup");
+  };
+  EXPECT_EQ(shown({}), (Lines{"docker:ffffffffffff/init.scope", "/system.slice/ssh.service"}));
+  EXPECT_EQ(shown({.columns = {"+cgroup"}}).front(), path);
+  EXPECT_EQ(shown({.format = Format::Json}).front(), path);
+}
+
+TEST(Rows, ThoseBeyondAReportsLimitGoToACountedOverflowRow) {
+  Window window = window_of({cpu_with(0, running(3000, 1))});
+  for (int pid = 1; pid <= 5; pid++)
+    window.tasks.push_back(ran(task_named(pid, "app"), 3000, 100'000'000));
+  const corebusy::Run run;
+  const ViewOptions options = stat_by("process");
+  Tally tally(run, options, 3);
+  tally.add(window);
+  Report report = tally.report();
+  sort_rows(report);
+  EXPECT_EQ(lines_of(report, "comm cpu_time_s"),
+            (Lines{"[overflow] 0.2", "app 0.1", "app 0.1", "app 0.1"}));
+  EXPECT_EQ(line_of(report, report.total, "cpu_time_s"), "0.5");
+  EXPECT_EQ(report.period.lost.keys, 2);
+  EXPECT_EQ(std::ranges::count(report.period.unavailable, "further rows", &Note::subject), 1);
+}
+
+TEST(Rows, StealIsShownOnlyForTheTimeThatItWasReadOver) {
+  const auto steal = [](const corebusy::Run& run, uint64_t span_ns) {
+    Window window = window_of({cpu_with(0, running(3000, 1))});
+    window.cpus[0].steal_ns = span_ns / 4;
+    window.cpus[0].steal_span_ns = span_ns;
+    const Shown shown(run, stat_by("cpu"), {window});
+    return shown.total("steal_percent") + shown.why_unavailable("steal_percent").substr(0, 10);
+  };
+  EXPECT_EQ(steal({}, second_ns), "25");
+  EXPECT_EQ(steal({.subject = "command"}, second_ns), "25");
+  EXPECT_EQ(steal({}, 5 * second_ns), "-too coarse");
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ TEST(Threshold, AnyJudgesRowsAndNamesRowValueAndLimit) {
   EXPECT_EQ(verdict_on("freq_mhz<2000").kind, Passed);
   EXPECT_EQ(verdict_on("any:freq_mhz<1000").kind, Passed) << "an idle CPU has no Freq";
   EXPECT_EQ(verdict_on(" any : FREQ_MHZ < 2e3 ").message,
-            "--fail-if: cpu 2: freq_mhz is 1500, which is < 2000");
-  EXPECT_THAT(verdict_on("any:cpu_percent>10%").message, testing::EndsWith("so for 1 more"));
+            "cpu 2: freq_mhz is 1500, which is < 2000");
+  EXPECT_THAT(verdict_on("any:cpu_percent>10%").message, testing::EndsWith("(2 rows in all)"));
 }
 
 TEST(Threshold, WhatWasNotMeasuredNeitherPassesNorHolds) {
