@@ -47,12 +47,13 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
 def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
     """Its time is nearly all wake-up, of which switch-to-switch time alone would miss half.
 
-    The kernel starts its clock inside the waking interrupt, and we at the interrupt's start.
+    We count from the waking interrupt's start to the switch. The kernel starts its clock later
+    and stops it earlier, by a microsecond or two that depend on the machine.
     """
     wake_ups = 500
     report = corebusy.report("--", *workloads.argv("sleep", seconds=0.5, period=0.5 / wake_ups))
     waited = report["command"]["user_s"] + report["command"]["system_s"]
-    assert report["total"]["cpu_time_s"] == approx(waited, rel=0.15)
+    assert 0.9 * waited < report["total"]["cpu_time_s"] < 1.35 * waited
 
 
 @pytest.mark.parametrize("command, settings, name, within", [

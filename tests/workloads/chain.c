@@ -31,15 +31,26 @@ static int compare_readings(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
+// The median of a few neighbours, which leaves out those that were interrupted.
+static double read_undisturbed_mhz(void) {
+  enum { kReadings = 7 };
+  double readings[kReadings];
+  for (int i = 0; i < kReadings; i++) readings[i] = read_mhz();
+  qsort(readings, kReadings, sizeof *readings, compare_readings);
+  return readings[kReadings / 2];
+}
+
+// A mean over time, as some hosts change their clock many times a second.
 void run_chain(void) {
-  enum { kMostReadings = 1 << 22 };
-  static double readings[kMostReadings];
-  size_t count = 0;
-  double end = now() + option("seconds");
-  do readings[count++] = read_mhz();
-  while (now() < end && count < kMostReadings);
-  qsort(readings, count, sizeof *readings, compare_readings);
-  field("mhz", readings[count / 2]);
-  field("p10_mhz", readings[count / 10]);
-  field("p90_mhz", readings[count * 9 / 10]);
+  const double started = now();
+  const double end = started + option("seconds");
+  double megacycles = 0;
+  double last = started;
+  while (last < end) {
+    const double mhz = read_undisturbed_mhz();
+    const double previous = last;
+    last = now();
+    megacycles += mhz * (last - previous);
+  }
+  field("mhz", megacycles / (last - started));
 }

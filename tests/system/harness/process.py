@@ -36,6 +36,9 @@ class Process:
 
     def __init__(self, argv, *, cpu=None, cgroup=None, env=None, **popen):
         def place():
+            # Under nohup or in a shell's background, they would be inherited as ignored.
+            for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+                signal.signal(number, signal.SIG_DFL)
             if cgroup is not None:
                 cgroup.add(os.getpid())
             if cpu is not None:
