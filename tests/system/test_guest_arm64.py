@@ -1,4 +1,7 @@
-"""A real PMU: the emulated one counts one cycle a nanosecond, in idle too, and can be overbooked."""
+"""A real PMU: the emulated one counts one cycle a nanosecond, in idle too, and can be overbooked.
+
+An instruction takes four cycles.
+"""
 
 import re
 
@@ -30,6 +33,10 @@ SECTIONS = {
     },
     "multiplexed": f"join_spinner 1; corebusy stat -C 1 -d 1 -e {TOO_MANY} --format json",
     "multiplexed table": f"join_spinner 1; corebusy stat -C 1 -d 0.3 -e {TOO_MANY}",
+    "multiplexed ratio": f"""
+        join_spinner 1
+        corebusy stat -C 1 -d 0.5 -e cycles,{TOO_MANY},instructions --format json
+    """,
     "multiplexed task": f"""
         join_spinner 1
         corebusy stat -C 1 -d 1 --by process -e {TOO_MANY} --format json
@@ -71,7 +78,8 @@ def guest(request):
 
 @pytest.fixture(scope="module")
 def ran(guest):
-    return guest.run(SECTIONS)
+    # Time goes by instructions. By the host's clock, QEMU's counters leap while they sample.
+    return guest.run(SECTIONS, qemu="-icount shift=2")
 
 
 @pytest.mark.parametrize("load", LOADS)
@@ -112,6 +120,14 @@ def test_multiplexed_counts_are_scaled(ran):
     assert re.search(r"r11 .*\(\d\d\.\d\d%\)", ran["multiplexed table"].expect().stdout)
 
 
+def test_ratio_of_multiplexed_events_is_right(ran):
+    report = report_of(ran["multiplexed ratio"])
+    cycles, *_, instructions = report["events"]
+    assert 10 < instructions["running_percent"] < 90
+    assert instructions["running_percent"] == approx(cycles["running_percent"], abs=0.1)
+    assert report["total"]["insn_per_cycle"] == approx(0.25, rel=0.02)
+
+
 def test_multiplexed_counts_of_a_task_are_scaled(ran):
     task = row(report_of(ran["multiplexed task"]), comm="workload")
     assert column(task["events"], "count") == [approx(task["cpu_time_s"] * 1e9, rel=0.05)] * 14
@@ -119,7 +135,7 @@ def test_multiplexed_counts_of_a_task_are_scaled(ran):
 
 def test_counter_that_others_hold_is_unknown_until_they_let_go(ran):
     held, _, _, free, _ = reports_of(ran["taken away"])
-    assert held["total"]["freq_mhz"] is None and "perf user" in held["unavailable"]["cycles"]
+    assert held["sources"]["freq_mhz"] == "probe" and "perf user" in held["unavailable"]["cycles"]
     assert held["lost"]["reads"] > 0 == free["lost"]["reads"]
     assert free["total"]["freq_mhz"] == approx(1000, rel=0.02)
 
@@ -157,7 +173,7 @@ def test_multiplexing_cost_is_shown_or_its_refusal_explained(ran, guest):
 
 
 def test_self_test_notices_that_the_counter_is_not_the_clock(ran):
-    """The emulator adds at its host's speed, whatever its cycles counter says."""
+    """The emulator adds at 250 MHz, whatever its cycles counter says."""
     report = ran["self test"].expect(1).report
     verdict = row(report, status="failed", source="cycles-time")
     assert float(verdict["detail"].split(";")[0]) == approx(1000, rel=0.02)

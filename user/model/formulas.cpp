@@ -9,6 +9,9 @@ namespace {
 // Some hypervisors offer counters that say they run, yet barely move. No real core is this slow.
 constexpr double least_cycles_per_busy_ns = 0.02;
 constexpr double least_instructions_per_busy_ns = 0.0001;
+// Others make them leap. The clock and the counters are not read at quite the same instant.
+constexpr double most_cycles_per_ns = 10;
+constexpr double most_read_skew_ns = 1e6;
 
 Figure scaled(const Count& count, double least_value = 0) {
   const Figure value = ratio(count.enabled_ns, count.running_ns, count.value);
@@ -35,6 +38,8 @@ void add_three_figures(Usage& usage, const Activity& activity, const Reference& 
   std::array<Figure, role_names.size()> roles;
   for (size_t role = 0; role < roles.size(); role++) {
     roles[role] = scaled(activity.roles[role], activity.busy_ns * least_cycles_per_busy_ns);
+    if (roles[role] > (activity.span_ns + most_read_skew_ns) * most_cycles_per_ns)
+      roles[role].reset();
     if (!roles[role] && activity.roles[role].enabled_ns > 0) usage.stalled_roles |= 1U << role;
   }
   const auto times_tsc = [&](Role actual, Role nominal) {
@@ -85,7 +90,8 @@ void add_sensors(Usage& usage, const CpuWindow& cpu, const Run& run) {
 Reference reference_of(const CpuWindow& cpu) {
   const Count& tsc = cpu.activity.roles[Tsc];
   const double rate = ratio(tsc.value, tsc.running_ns).value_or(0);
-  if (rate < least_cycles_per_busy_ns) return {.nominal_mhz = cpu.place.nominal_mhz};
+  if (rate < least_cycles_per_busy_ns || rate > most_cycles_per_ns)
+    return {.nominal_mhz = cpu.place.nominal_mhz};
   return {.tsc_mhz = rate * 1000, .nominal_mhz = rate * 1000};
 }
 

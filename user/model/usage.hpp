@@ -74,7 +74,7 @@ struct Usage {
   uint8_t freq_sources = 0;
   uint8_t cpu_sources = 0;
   uint8_t core_busy_sources = 0;
-  uint8_t stalled_roles = 0;  // a bit for each role that is open but does not count
+  uint8_t stalled_roles = 0;  // a bit for each role that is open but stands still or leaps
   bool has_kernel_nmi_count = false;
   bool partial = false;
 

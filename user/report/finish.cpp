@@ -25,7 +25,7 @@ void explain_unknowns(Report& report) {
     notes.push_back({std::string(subject), std::move(reason)});
   };
   const std::string not_counting =
-      "the counter is open but does not count; the NMI watchdog or another perf user may hold it";
+      "the counter stands still or leaps; the NMI watchdog or another perf user may hold it";
   const Usage& total = report.total.usage;
   const Usage& machine = report.all_cpus.usage;
   std::vector<int> partial;

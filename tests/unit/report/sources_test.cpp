@@ -82,9 +82,10 @@ TEST(Sources, EachCpuChoosesItsOwn) {
             "2500 50 125 from cycles+aperf, ref-cycles+mperf, aperf");
 }
 
-TEST(Sources, CountersThatOpenButDoNotCountAreLeftOut) {
-  for (const Count broken : {Count{0, 0, 0}, Count{395, second_ns, second_ns},
-                             Count{0, second_ns, second_ns}, Count{0, second_ns, 0}}) {
+TEST(Sources, CountersThatStallOrLeapAreLeftOut) {
+  for (const Count broken :
+       {Count{0, 0, 0}, Count{395, second_ns, second_ns}, Count{0, second_ns, second_ns},
+        Count{0, second_ns, 0}, counted(11 * second_ns)}) {
     SCOPED_TRACE(fmt::format("{} {} {}", broken.value, broken.enabled_ns, broken.running_ns));
     CpuWindow cpu = with_only({Cycles, Tsc});
     cpu.activity.roles[RefCycles] = broken;
