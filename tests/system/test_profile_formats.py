@@ -67,6 +67,13 @@ def test_kernel_frames_follow_the_user_frames(profile, workloads):
         assert in_kernel == sorted(in_kernel), stack
 
 
+@pytest.mark.parametrize("junk", [0, 1, 2**64 - 4096])
+def test_stack_ends_at_a_junk_return_address(profile, workloads, junk):
+    argv = workloads.argv("bad-frame", seconds=0.1, junk=junk)
+    stacks = folded_stacks(profile("-g", "--format", "folded", argv=argv))
+    assert max(stacks, key=stacks.get) == ("workload", "run_bad_frame", "repeat_until", "hot")
+
+
 @pytest.mark.sanitize
 def test_svg_is_self_contained_with_the_figures_in_each_tooltip(profile):
     text = profile("-g", "--format", "svg")

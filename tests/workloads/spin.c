@@ -32,6 +32,14 @@ void run_spin(void) {
   }
 }
 
+void run_bad_frame(void) {
+  volatile size_t* return_address = (size_t*)__builtin_frame_address(0) + 1;
+  const size_t saved = *return_address;
+  *return_address = (size_t)option("junk");
+  repeat_until(now() + option("seconds"), hot);
+  *return_address = saved;
+}
+
 void run_split(void) {
   struct {
     const char* name;

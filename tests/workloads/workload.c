@@ -20,6 +20,7 @@ static const struct Command kCommands[] = {
      "busy in hot() for a share of each period; locked=1 keeps the phase",
      {"seconds=1", "percent=100", "period=0.02", "locked=0"}},
     {"split", run_split, "60, 30 and 10% in sixty(), thirty() and ten()", {"seconds=1"}},
+    {"bad-frame", run_bad_frame, "spin with junk for a return address", {"seconds=1", "junk=0"}},
     {"rename",
      run_rename,
      "spin, take the name given in hex, spin again",

@@ -16,6 +16,7 @@ void spin_until_cpu_time(double seconds);
 
 void run_spin(void);
 void run_split(void);
+void run_bad_frame(void);
 void run_rename(void);
 void run_gaps(void);
 void run_sleep(void);

@@ -38,8 +38,8 @@ std::vector<uint32_t> CodeCollector::stack_of(const cb_sample_record& sample, Lo
   for (size_t i = 1; i < addresses.size(); i++) {
     // A return address may lie just past its function. The first user address is not one.
     const bool is_return = is_kernel_address(addresses[i]) == is_kernel_address(addresses[i - 1]);
-    // Code without frame pointers leaves garbage, which may even look like a kernel address.
-    const bool is_garbage = is_kernel_address(addresses[i]) && !is_return;
+    // Code without frame pointers leaves garbage, such as 0 or what looks like a kernel address.
+    const bool is_garbage = addresses[i] == 0 || (is_kernel_address(addresses[i]) && !is_return);
     const uint32_t frame = is_garbage ? unknown : frame_at(addresses[i] - (is_return ? 1 : 0));
     if (frame == unknown) break;
     if (frame != stack.back() || !names_.hides(addresses[i])) stack.push_back(frame);
