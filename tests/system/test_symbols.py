@@ -209,9 +209,9 @@ def test_without_its_debug_file_code_is_file_plus_offset(corebusy, linked, other
     if other_build:
         run("objcopy", "--only-keep-debug", WORKLOADS / other_build, debug_file)
     report = corebusy.report("profile", "--", linked, 0.1)
-    listing = run("nm", "-S", WORKLOADS / "spin_pie").stdout
-    start, size = (int(n, 16) for n in re.search(r"(\w+) (\w+) t hot$", listing, re.M).groups())
-    assert start <= int(heaviest(report)[1].removeprefix("app+"), 16) < start + size
+    listing = run("nm", WORKLOADS / "spin_pie").stdout
+    start = int(re.search(r"(\w+) t hot$", listing, re.M).group(1), 16)
+    assert share(report, symbol=f"app+{start:#x}") > 80
     assert report["sampling"]["unresolved_percent"] > 80
 
 

@@ -56,11 +56,11 @@ SymbolTable CodeFile::load_symbols(uint32_t pid) const {
   return {*binary, find_debug_file(*binary, announcement_.path, root_ ? *root_ : live_root)};
 }
 
-std::string CodeFile::name_at(uint32_t pid, uint64_t file_offset) {
+CodePlace CodeFile::locate(uint32_t pid, uint64_t file_offset) {
   if (!symbols_ || use.mapped_since_check) check_content();
-  if (!source_) return {};
+  if (!source_) return {.file_offset = file_offset};
   if (!symbols_) symbols_ = load_symbols(pid);
-  return symbols_->name_at(file_offset);
+  return symbols_->locate(file_offset);
 }
 
 bool CodeFile::is_deleted() const {

@@ -23,8 +23,8 @@ class CodeFile {
   // Closes the file for good if it was written to.
   void check_content();
 
-  // Loads the symbols on first use. Empty if there is no name.
-  std::string name_at(uint32_t pid, uint64_t file_offset);
+  // Loads the symbols on first use.
+  CodePlace locate(uint32_t pid, uint64_t file_offset);
 
   [[nodiscard]] const std::string& dso() const { return dso_; }
   [[nodiscard]] const CodeMapping& announcement() const { return announcement_; }

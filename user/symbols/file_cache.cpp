@@ -83,7 +83,7 @@ bool FileCache::attach(CodeFile& file, Fd descriptor, uint32_t pid) {
   return true;
 }
 
-std::string FileCache::name_at(uint32_t pid, const Region& region, uint64_t file_offset) {
+CodePlace FileCache::locate(uint32_t pid, const Region& region, uint64_t file_offset) {
   CodeFile& file = *region.file;
   file.use.last_ns = now_ns_;
   if (!file.is_open() && !file.use.reopen_failed && file.announcement().inode != 0) {
@@ -94,11 +94,11 @@ std::string FileCache::name_at(uint32_t pid, const Region& region, uint64_t file
   }
   const size_t descriptors_before = file.descriptors();
   const size_t bytes_before = file.memory_bytes();
-  std::string name = file.name_at(pid, file_offset);
+  CodePlace place = file.locate(pid, file_offset);
   descriptors_ += std::max(file.descriptors(), descriptors_before) - descriptors_before;
   memory_bytes_ += std::max(file.memory_bytes(), bytes_before) - bytes_before;
   if (descriptors_ > max_descriptors_ || memory_bytes_ > max_table_bytes) enforce_budget(&file);
-  return name;
+  return place;
 }
 
 void FileCache::enforce_budget(const CodeFile* in_use) {

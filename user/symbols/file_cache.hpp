@@ -18,8 +18,8 @@ class FileCache {
 
   // Opens a file that is not known yet at once, before its process can end.
   std::shared_ptr<CodeFile> acquire(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns);
-  // The name at an offset in the region's file, which is reopened if need be; else empty.
-  std::string name_at(uint32_t pid, const Region& region, uint64_t file_offset);
+  // Reopens the region's file if need be.
+  CodePlace locate(uint32_t pid, const Region& region, uint64_t file_offset);
   // Lets go of the files that are no longer needed.
   void release_idle(uint64_t time_ns);
 

@@ -28,7 +28,9 @@ bool is_sized_code(const Elf64_Sym& symbol) {
 }  // namespace
 
 SymbolTable::SymbolTable(const ElfFile& binary, const std::optional<ElfFile>& details)
-    : segments_(binary.code_segments()), holds_debug_file_(details && details->source()->file()) {
+    : segments_(binary.code_segments()),
+      unwind_index_(binary),
+      holds_debug_file_(details && details->source()->file()) {
   add_functions(details ? *details : binary, SHT_SYMTAB);
   // MiniDebugInfo and partly stripped files leave out what is exported.
   add_functions(binary, SHT_DYNSYM);
@@ -92,14 +94,19 @@ std::string SymbolTable::best_name(size_t last_alias, uint64_t address) const {
   return demangle(name) + (kind == Kind::Plt ? "@plt" : "");
 }
 
-std::string SymbolTable::name_at(uint64_t file_offset) {
+CodePlace SymbolTable::locate(uint64_t file_offset) {
   const auto segment = std::ranges::find_if(segments_, [&](const Elf64_Phdr& candidate) {
     return file_offset >= candidate.p_offset &&
            file_offset - candidate.p_offset < candidate.p_filesz;
   });
-  if (segment == segments_.end()) return {};
+  if (segment == segments_.end()) return {.file_offset = file_offset};
   const uint64_t address = file_offset - segment->p_offset + segment->p_vaddr;
+  if (std::string name = name_at(address); !name.empty()) return {std::move(name)};
+  // A row for each instruction would scatter a function's weight, and rows would keep coming.
+  return {.file_offset = file_offset - unwind_index_.offset_in_function(address)};
+}
 
+std::string SymbolTable::name_at(uint64_t address) {
   const size_t end =
       std::ranges::upper_bound(entries_, address, {}, &Entry::address) - entries_.begin();
   for (size_t back = 1; back <= std::min(end, max_overlapping_symbols); ++back) {
@@ -120,7 +127,7 @@ std::string SymbolTable::name_at(uint64_t file_offset) {
 }
 
 size_t SymbolTable::memory_bytes() const {
-  size_t bytes = entries_.capacity() * sizeof(Entry) + name_bytes_;
+  size_t bytes = entries_.capacity() * sizeof(Entry) + name_bytes_ + unwind_index_.memory_bytes();
   for (const Strings& strings : strings_) bytes += strings.source->memory_bytes();
   return bytes;
 }

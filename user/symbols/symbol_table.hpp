@@ -6,8 +6,15 @@
 #include <vector>
 
 #include "symbols/elf_file.hpp"
+#include "symbols/unwind_index.hpp"
 
 namespace corebusy {
+
+struct CodePlace {
+  std::string function;  // demangled; empty if it has no name
+  // Without a name, where in the file the function begins. Failing that, the byte asked for.
+  uint64_t file_offset = 0;
+};
 
 // The functions of one file, at 16 bytes each. Names stay in the file until they are asked for.
 class SymbolTable {
@@ -16,8 +23,7 @@ class SymbolTable {
   // `details` is the file with the full symbol table, if that is not `binary` itself.
   SymbolTable(const ElfFile& binary, const std::optional<ElfFile>& details);
 
-  // The demangled name of the function whose extent holds that byte of the file; else empty.
-  std::string name_at(uint64_t file_offset);
+  CodePlace locate(uint64_t file_offset);
 
   [[nodiscard]] size_t memory_bytes() const;
   [[nodiscard]] bool holds_debug_file() const { return holds_debug_file_; }
@@ -41,10 +47,12 @@ class SymbolTable {
 
   void add_functions(const ElfFile& elf, uint32_t section_type);
   void add_entry(uint64_t address, uint64_t size, uint32_t name_offset, Kind kind);
+  std::string name_at(uint64_t address);
   [[nodiscard]] std::string raw_name(const Entry& entry) const;
   [[nodiscard]] std::string best_name(size_t last_alias, uint64_t address) const;
 
   std::vector<Elf64_Phdr> segments_;
+  UnwindIndex unwind_index_;
   std::vector<Entry> entries_;  // by address, the larger first
   std::vector<Strings> strings_;
   std::unordered_map<size_t, std::string> names_;  // by index into entries_

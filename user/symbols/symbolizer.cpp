@@ -149,8 +149,7 @@ CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
   if (region == nullptr) return {"[unknown]", "[unknown]", false};
   if (!region->file) return state_->jit_of(pid, *program).resolve(address);
 
-  const uint64_t offset = address + region->offset_bias;
-  std::string name = state_->files.name_at(pid, *region, offset);
+  auto [name, offset] = state_->files.locate(pid, *region, address + region->offset_bias);
   if (name.empty()) return {region->file->dso(), fmt::format("{:#x}", offset), false};
   return {region->file->dso(), std::move(name), true};
 }

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <map>
 #include <random>
 
 #include "fixture.hpp"
@@ -52,6 +53,17 @@ TEST_F(ElfSymbols, SizesAreRespectedAndTheBestAliasWins) {
   EXPECT_EQ(name(gone_pid, code + 16), fmt::format("a.so {:#x}", code + 16 - 0x100000));
   EXPECT_EQ(name(gone_pid, code + 36), "a.so inner");
   EXPECT_EQ(name(gone_pid, code + 40), "a.so outer");
+}
+
+TEST_F(ElfSymbols, UnnamedCodeIsPlacedAtTheStartOfItsFunction) {
+  assemble("a.so", ".skip 8\n.rept 2\n.cfi_startproc\n.skip 16\n.cfi_endproc\n.endr\n.skip 8",
+           "-Wl,--eh-frame-hdr");
+  symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
+  const uint64_t code = code_address("a.so");
+  const std::map<int, int> starts{{4, 4}, {8, 8}, {23, 8}, {24, 24}, {39, 24}, {40, 40}, {44, 44}};
+  for (const auto& [byte, start] : starts) {
+    EXPECT_EQ(name(gone_pid, code + byte), fmt::format("a.so {:#x}", code + start - 0x100000));
+  }
 }
 
 #ifdef __x86_64__
@@ -116,7 +128,8 @@ TEST_F(ElfSymbols, OversizedMiniDebugInfoIsIgnored) {
 }
 
 TEST_F(ElfSymbols, DamagedFilesAreSurvived) {
-  assemble("good.so", ".globl entry\nfunction entry, 16", "-Wl,-z,noseparate-code,-z,norelro");
+  assemble("good.so", ".globl entry\nfunction entry, 16\n.cfi_startproc\n.skip 16\n.cfi_endproc",
+           "-Wl,-z,noseparate-code,-z,norelro,--eh-frame-hdr");
   const std::string good = read_file("good.so").value_or("");
   const uint64_t address = code_address("good.so");
   std::mt19937 random(1);
@@ -132,6 +145,7 @@ TEST_F(ElfSymbols, DamagedFilesAreSurvived) {
     fresh.on_map(gone_pid, mapping_of("bad.so"), 1);
     const CodeName code = fresh.resolve(gone_pid, address, 2);
     EXPECT_EQ(code.dso, "bad.so");
+    EXPECT_EQ(fresh.resolve(gone_pid, address + 24, 2).dso, "bad.so");
     resolved += code.resolved ? 1 : 0;
     std::filesystem::remove("bad.so");
   }

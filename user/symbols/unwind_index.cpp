@@ -1,0 +1,53 @@
+#include "symbols/unwind_index.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace corebusy {
+namespace {
+
+// Version 1, with the 4-byte encodings that linkers write. An address and a count follow.
+constexpr std::string_view unwind_signature = "\x01\x1b\x03\x3b";
+constexpr size_t unwind_header_bytes = 12;
+constexpr size_t max_unwind_index_bytes = size_t{16} << 20;
+
+}  // namespace
+
+UnwindIndex::UnwindIndex(const ElfFile& binary) : source_(binary.source()) {
+  if (const Elf64_Shdr* section = binary.section_named(".eh_frame_hdr")) section_ = *section;
+}
+
+void UnwindIndex::load() {
+  is_loaded_ = true;
+  if (section_.sh_size == 0 || section_.sh_size > max_unwind_index_bytes) return;
+  const std::string bytes = source_->read(section_.sh_offset, section_.sh_size);
+  if (bytes.size() < unwind_header_bytes + sizeof(Entry) || !bytes.starts_with(unwind_signature))
+    return;
+  entries_.resize((bytes.size() - unwind_header_bytes) / sizeof(Entry));
+  std::memcpy(entries_.data(), &bytes[unwind_header_bytes], entries_.size() * sizeof(Entry));
+  if (!std::ranges::is_sorted(entries_, {}, &Entry::start)) entries_ = {};
+}
+
+// A description has a length and a link, then the function's start and size. Finding the same
+// start there shows that it has the usual encoding.
+uint64_t UnwindIndex::size_of(const Entry& function) const {
+  const int64_t position = int64_t{function.description} + 8;
+  std::array<int32_t, 2> fields{};
+  source_->read(section_.sh_offset + position, sizeof(fields))
+      .copy(reinterpret_cast<char*>(fields.data()), sizeof(fields));
+  const auto [start, size] = fields;
+  return position + start == function.start ? std::max(size, 0) : 0;
+}
+
+uint64_t UnwindIndex::offset_in_function(uint64_t address) {
+  if (!is_loaded_) load();
+  const auto relative = static_cast<int64_t>(address - section_.sh_addr);
+  const auto next = std::ranges::upper_bound(entries_, relative, {}, &Entry::start);
+  if (next == entries_.begin()) return 0;
+  const Entry& function = *std::prev(next);
+  const uint64_t offset = address - section_.sh_addr - int64_t{function.start};
+  return offset < size_of(function) ? offset : 0;
+}
+
+}  // namespace corebusy

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "symbols/elf_file.hpp"
+
+namespace corebusy {
+
+// Where a file's functions begin, from .eh_frame_hdr, which stripping leaves in place.
+class UnwindIndex {
+ public:
+  UnwindIndex() = default;
+  explicit UnwindIndex(const ElfFile& binary);
+
+  // How far `address` lies into its function; 0 if no function is known to hold it.
+  uint64_t offset_in_function(uint64_t address);
+  [[nodiscard]] size_t memory_bytes() const { return entries_.capacity() * sizeof(Entry); }
+
+ private:
+  // Both are relative to the section.
+  struct Entry {
+    int32_t start;
+    int32_t description;
+  };
+
+  void load();
+  [[nodiscard]] uint64_t size_of(const Entry& function) const;
+
+  std::shared_ptr<const ByteSource> source_;
+  Elf64_Shdr section_{};
+  bool is_loaded_ = false;  // most files have a name for everything, and never need it
+  std::vector<Entry> entries_;
+};
+
+}  // namespace corebusy
