@@ -1,8 +1,8 @@
 #include "symbols/unwind_index.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+
+#include "symbols/records.hpp"
 
 namespace corebusy {
 namespace {
@@ -24,8 +24,7 @@ void UnwindIndex::load() {
   const std::string bytes = source_->read(section_.sh_offset, section_.sh_size);
   if (bytes.size() < unwind_header_bytes + sizeof(Entry) || !bytes.starts_with(unwind_signature))
     return;
-  entries_.resize((bytes.size() - unwind_header_bytes) / sizeof(Entry));
-  std::memcpy(entries_.data(), &bytes[unwind_header_bytes], entries_.size() * sizeof(Entry));
+  entries_ = records_in<Entry>(std::string_view(bytes).substr(unwind_header_bytes));
   if (!std::ranges::is_sorted(entries_, {}, &Entry::start)) entries_ = {};
 }
 
@@ -33,11 +32,8 @@ void UnwindIndex::load() {
 // start there shows that it has the usual encoding.
 uint64_t UnwindIndex::size_of(const Entry& function) const {
   const int64_t position = int64_t{function.description} + 8;
-  std::array<int32_t, 2> fields{};
-  source_->read(section_.sh_offset + position, sizeof(fields))
-      .copy(reinterpret_cast<char*>(fields.data()), sizeof(fields));
-  const auto [start, size] = fields;
-  return position + start == function.start ? std::max(size, 0) : 0;
+  const auto fields = records_in<int32_t>(source_->read(section_.sh_offset + position, 8));
+  return fields.size() == 2 && position + fields[0] == function.start ? std::max(fields[1], 0) : 0;
 }
 
 uint64_t UnwindIndex::offset_in_function(uint64_t address) {
