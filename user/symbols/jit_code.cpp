@@ -86,13 +86,17 @@ void JitCode::read_new_lines() {
 CodeName JitCode::resolve(uint64_t address) {
   read_new_lines();
   if (const std::string_view name = map_.name_at(address); !name.empty()) {
-    return {.dso = dso_, .symbol = std::string(name), .resolved = true, .generated = true};
+    return {.dso = dso_,
+            .symbol = std::string(name),
+            .resolved = true,
+            .generated = true,
+            .address = address};
   }
   if (placeholders_.size() < max_placeholders_each && usage_.placeholders < max_placeholders &&
       placeholders_.insert(address).second) {
     ++usage_.placeholders;
   }
-  return {.dso = dso_, .symbol = placeholder_for(address), .generated = true};
+  return {.dso = dso_, .symbol = placeholder_for(address), .generated = true, .address = address};
 }
 
 void JitCode::refresh(std::vector<LateName>& names) {

@@ -149,9 +149,14 @@ CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
   if (region == nullptr) return {"[unknown]", "[unknown]", false};
   if (!region->file) return state_->jit_of(pid, *program).resolve(address);
 
-  auto [name, offset] = state_->files.locate(pid, *region, address + region->offset_bias);
-  if (name.empty()) return {region->file->dso(), fmt::format("{:#x}", offset), false};
-  return {region->file->dso(), std::move(name), true};
+  const uint64_t file_offset = address + region->offset_bias;
+  auto [name, offset] = state_->files.locate(pid, *region, file_offset);
+  const bool resolved = !name.empty();
+  return {.dso = region->file->dso(),
+          .symbol = resolved ? std::move(name) : fmt::format("{:#x}", offset),
+          .resolved = resolved,
+          .path = region->file->announcement().path,
+          .address = file_offset};
 }
 
 uint64_t Symbolizer::process_start(uint32_t pid, uint64_t time_ns) const {

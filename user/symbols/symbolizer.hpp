@@ -24,6 +24,12 @@ struct CodeName {
   std::string symbol;  // "0x1a2b", the offset in the file, when it is not resolved
   bool resolved = false;
   bool generated = false;
+  std::string path;      // of the file, as the process sees it
+  std::string build_id;  // in hex; empty if the file has none
+  uint64_t address = 0;  // the offset in the file, or the virtual address of generated code
+  // As in the symbol table, which tells C++ overloads apart. Empty if `symbol` is the same.
+  std::string linkage_name;
+  std::string hint;  // for generated code without a name: the runtime's switch that gives names
 };
 
 // A name that a JIT compiler published after its code had been sampled.
