@@ -20,31 +20,17 @@ void CodeCollector::drain(unsigned bank) {
   });
 }
 
-std::vector<uint32_t> CodeCollector::stack_of(const cb_sample_record& sample, Losses& lost) {
-  const auto frame_at = [&](uint64_t address) {
-    return names_.frame_at(sample.key.pid, address, sample.row.first_ns);
-  };
-  std::vector<uint32_t> stack{frame_at(sample.key.address)};
-  if (sample.key.stack_hash == 0) return stack;
+CodeNames::Stack CodeCollector::stack_of(const cb_sample_record& sample, Losses& lost) {
+  std::vector<uint64_t> addresses;
   const auto& stacks = stacks_[sample.header.bank];
   const auto found = stacks.find(sample.key.stack_hash);
-  if (found == stacks.end()) {
-    lost.samples += sample.row.samples;
-    stack.push_back(names_.labelled("[lost stack]"));
-    return stack;
-  }
-  const std::vector<uint64_t>& addresses = found->second;
-  const uint32_t unknown = names_.labelled(unknown_label);
-  for (size_t i = 1; i < addresses.size(); i++) {
-    // A return address may lie just past its function. The first user address is not one.
-    const bool is_return = is_kernel_address(addresses[i]) == is_kernel_address(addresses[i - 1]);
-    // Code without frame pointers leaves garbage, such as 0 or what looks like a kernel address.
-    const bool is_garbage = addresses[i] == 0 || (is_kernel_address(addresses[i]) && !is_return);
-    const uint32_t frame = is_garbage ? unknown : frame_at(addresses[i] - (is_return ? 1 : 0));
-    if (frame == unknown) break;
-    if (frame != stack.back() || !names_.hides(addresses[i])) stack.push_back(frame);
-  }
-  return stack;
+  const bool is_lost = sample.key.stack_hash != 0 && found == stacks.end();
+  if (is_lost) lost.samples += sample.row.samples;
+  if (found != stacks.end()) addresses = found->second;
+  addresses.resize(std::max<size_t>(addresses.size(), 1));
+  addresses[0] = sample.key.address;
+  return names_.stack_of(sample.key.pid, sample.row.first_ns, addresses,
+                         is_lost ? "[lost stack]" : "");
 }
 
 Task CodeCollector::task_of(const cb_sample_record& sample) {
@@ -73,13 +59,8 @@ CodeWindow CodeCollector::code_of(const cb_sample_row& row, int cpu) const {
 }
 
 void CodeCollector::collect(unsigned bank, uint64_t kernel_time_ns, Window& window) {
-  for (LateName& late : symbolizer_.refresh_jit_maps()) {
-    window.renamings.push_back(
-        {{.dso = std::move(late.dso), .symbol = std::move(late.placeholder), .generated = true},
-         std::move(late.symbol)});
-  }
-  using Site = std::tuple<uint32_t, uint64_t, uint64_t, uint16_t, uint16_t, std::string,
-                          std::vector<uint32_t>>;
+  using Site =
+      std::tuple<uint32_t, uint64_t, uint64_t, uint16_t, uint16_t, std::string, CodeNames::Stack>;
   std::map<Site, cb_sample_record> merged;
   for (const cb_sample_record& sample : rows_) {
     const cb_sample_key& key = sample.key;
@@ -93,7 +74,7 @@ void CodeCollector::collect(unsigned bank, uint64_t kernel_time_ns, Window& wind
   for (const auto& [site, sample] : merged) {
     CodeWindow& code = window.code.emplace_back(code_of(sample.row, sample.key.cpu));
     code.task = task_of(sample);
-    code.stack = std::get<std::vector<uint32_t>>(site);
+    code.stack = std::get<6>(site);
   }
   for (const CpuWindow& cpu : window.cpus) {
     cb_sample_row& overflow = probes_.cpu(cpu.place.cpu).sample_overflow[bank];
@@ -101,17 +82,18 @@ void CodeCollector::collect(unsigned bank, uint64_t kernel_time_ns, Window& wind
     CodeWindow& code =
         window.code.emplace_back(code_of(std::exchange(overflow, {}), cpu.place.cpu));
     code.task = TaskNames::labelled(overflow_label);
-    code.stack = {names_.labelled(overflow_label)};
+    code.stack = names_.labelled_stack(overflow_label);
   }
   std::ranges::sort(samples_[bank], {},
                     [](const cb_sample_record& sample) { return sample.row.first_ns; });
   for (const cb_sample_record& sample : samples_[bank]) {
     CodeWindow& code = window.samples.emplace_back(code_of(sample.row, sample.key.cpu));
     code.task = task_of(sample);
-    code.stack = {names_.frame_at(sample.key.pid, sample.key.address, sample.row.first_ns)};
+    code.stack = names_.stack_of(sample.key.pid, sample.row.first_ns,
+                                 std::array<uint64_t, 1>{sample.key.address});
     code.unix_time_ns = window.unix_time_ns - (kernel_time_ns - sample.row.first_ns);
   }
-  window.frames = names_.take_frames();
+  names_.finish_window(window);
   rows_.clear();
   stacks_[bank].clear();
   samples_[bank].clear();

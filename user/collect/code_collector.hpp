@@ -5,6 +5,7 @@
 
 #include "collect/code_names.hpp"
 #include "collect/task_names.hpp"
+#include "probes/probes.hpp"
 
 namespace corebusy {
 
@@ -16,7 +17,10 @@ class CodeCollector {
       : probes_(probes),
         symbolizer_(symbolizer),
         tasks_(tasks),
-        names_(probes, symbolizer, kernel_is_hidden) {}
+        names_(
+            symbolizer, kernel_is_hidden ? CodeNames::KernelSymbol() : [&probes](uint64_t address) {
+              return probes.kernel_symbol(address);
+            }) {}
 
   void note(const cb_stack_record& stack, size_t size);
   void note(const cb_sample_record& sample);
@@ -25,7 +29,7 @@ class CodeCollector {
   void collect(unsigned bank, uint64_t kernel_time_ns, Window& window);
 
  private:
-  std::vector<uint32_t> stack_of(const cb_sample_record& sample, Losses& lost);
+  CodeNames::Stack stack_of(const cb_sample_record& sample, Losses& lost);
   Task task_of(const cb_sample_record& sample);
   [[nodiscard]] CodeWindow code_of(const cb_sample_row& row, int cpu) const;
 

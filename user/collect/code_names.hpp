@@ -1,37 +1,43 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 #include <unordered_map>
 
 #include "model/window.hpp"
-#include "probes/probes.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace corebusy {
 
 inline bool is_kernel_address(uint64_t address) { return address >> 63 != 0; }
 
-// Turns addresses into the frames of one window at a time.
+// Turns addresses into the stacks of one window at a time.
 class CodeNames {
  public:
-  CodeNames(const Probes& probes, Symbolizer& symbolizer, bool kernel_is_hidden)
-      : probes_(probes), symbolizer_(symbolizer), kernel_is_hidden_(kernel_is_hidden) {}
+  using Stack = decltype(CodeWindow::stack);
+  // Gives a name such as "do_idle" or "ext4_readdir [ext4]", or an empty one.
+  using KernelSymbol = std::function<std::string(uint64_t address)>;
 
-  uint32_t frame_at(uint32_t pid, uint64_t address, uint64_t time_ns);
-  uint32_t labelled(std::string_view label);
-  [[nodiscard]] bool hides(uint64_t address) const {
-    return kernel_is_hidden_ && is_kernel_address(address);
-  }
-  // The frames that the indexes so far refer to.
-  std::vector<Frame> take_frames();
+  // `kernel_symbol` is null if the kernel's names must stay hidden.
+  CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol)
+      : symbolizer_(symbolizer), kernel_symbol_(std::move(kernel_symbol)) {}
+
+  // `addresses` start with the sampled one. A `root_label` stands for callers that are missing.
+  Stack stack_of(uint32_t pid, uint64_t time_ns, std::span<const uint64_t> addresses,
+                 std::string_view root_label = {});
+  Stack labelled_stack(std::string_view label) { return {labelled(label)}; }
+  // Gives the window what its stacks refer to, and the names that came late.
+  void finish_window(Window& window);
 
  private:
+  uint32_t frame_at(uint32_t pid, uint64_t address, uint64_t time_ns);
+  uint32_t labelled(std::string_view label);
   uint32_t index_of(Frame frame);
   Frame kernel_frame(uint64_t address);
 
-  const Probes& probes_;
   Symbolizer& symbolizer_;
-  bool kernel_is_hidden_;
+  KernelSymbol kernel_symbol_;
   std::map<Frame, uint32_t> indexes_;
   std::unordered_map<uint64_t, uint32_t> kernel_indexes_;  // not kept, as modules come and go
 };

@@ -121,7 +121,7 @@ std::string render_svg(const Report& report) {
     svg += fmt::format(
         R"svg(<text x="10" y="64">{0}{1:.0f} MHz</text><rect x="85" y="54" width="200" height="12" fill="url(#scale)"/><text x="292" y="64">{0}{2:.0f} MHz</text>)svg"
         "\n",
-        (total.freq_sources & FromProbe) != 0 ? "~" : "", slow, fast);
+        total.freq_is_estimate() ? "~" : "", slow, fast);
   }
   for (const Flame& flame : flames) {
     const Figure mhz = flame.usage.freq_mhz();

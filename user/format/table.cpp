@@ -33,7 +33,7 @@ std::string sources_sentence(const Report& report, bool is_first) {
     if (!source.empty()) text.append(text.empty() ? "" : ", ").append(what).append(source);
   };
   add("Freq from ", source_names(usage.freq_sources));
-  if ((usage.freq_sources & FromProbe) != 0) text += " (~ is an estimate)";
+  if (usage.freq_is_estimate()) text += " (~ is an estimate)";
   add("CPU% from ", source_names(usage.cpu_sources));
   if (const Figure mhz = usage.nominal_mhz(); mhz && is_first)
     add("nominal ", fixed(*mhz, 0) + " MHz");

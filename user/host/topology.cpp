@@ -112,7 +112,8 @@ Machine describe_machine(const Host& host) {
   Machine machine{.hostname = system.nodename,
                   .kernel = system.release,
                   .architecture = system.machine,
-                  .cpu_model = cpu_model(host)};
+                  .cpu_model = cpu_model(host),
+                  .boot_id = host.text("/proc/sys/kernel/random/boot_id")};
   for (const std::string& name : host.list(pmu_directory)) {
     machine.pmus.push_back({name, pmu_type(host, name)});
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct Activity {
   uint64_t nmi_ns = 0;
   std::array<Count, role_names.size()> roles{};
   std::vector<Count> events;  // in the order of Run::events
+  // A task's time as the kernel accounts it. The rates above are of busy_ns all the same.
+  std::optional<uint64_t> billed_ns;
 };
 
 // A CPU's totals at one instant. They only grow, and a window is the difference of two.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace corebusy {
 namespace {
@@ -28,13 +29,23 @@ struct Choice {
   uint8_t source = 0;
 };
 
-Choice first_known(std::initializer_list<Choice> choices) {
-  const auto* found =
-      std::ranges::find_if(choices, [](const Choice& c) { return c.value.has_value(); });
-  return found == choices.end() ? Choice{} : *found;
+// The first source of `order` that gives a value.
+Choice first_known(std::span<const uint32_t> order, std::initializer_list<Choice> choices) {
+  for (const uint32_t source : order) {
+    const auto* found = std::ranges::find(choices, source, &Choice::source);
+    if (found != choices.end() && found->value) return *found;
+  }
+  return {};
 }
 
-void add_three_figures(Usage& usage, const Activity& activity, const Reference& reference) {
+const SourceOrder& order_of(const Run& run) {
+  static const SourceOrder of_first_release{{FromCycles, FromAperf, FromCyclesTime, FromProbe},
+                                            {FromRefCycles, FromMperf, FromSched}};
+  return run.sources.cpu.empty() ? of_first_release : run.sources;
+}
+
+void add_three_figures(Usage& usage, const Activity& activity, const Reference& reference,
+                       const SourceOrder& order) {
   std::array<Figure, role_names.size()> roles;
   for (size_t role = 0; role < roles.size(); role++) {
     roles[role] = scaled(activity.roles[role], activity.busy_ns * least_cycles_per_busy_ns);
@@ -46,20 +57,35 @@ void add_three_figures(Usage& usage, const Activity& activity, const Reference& 
     return reference.tsc_mhz > 0 ? ratio(roles[actual], roles[nominal], reference.tsc_mhz)
                                  : Figure{};
   };
-  const Choice share = first_known({{ratio(roles[RefCycles], roles[Tsc]), FromRefCycles},
-                                    {ratio(roles[Mperf], roles[Tsc]), FromMperf},
-                                    {ratio(activity.busy_ns, activity.span_ns), FromSched}});
+  const Choice share =
+      first_known(order.cpu, {{ratio(roles[Mperf], roles[Tsc]), FromMperf},
+                              {ratio(roles[RefCycles], roles[Tsc]), FromRefCycles},
+                              {ratio(activity.busy_ns, activity.span_ns), FromSched}});
   const Choice freq =
-      first_known({{times_tsc(Cycles, RefCycles), FromCycles},
-                   {times_tsc(Aperf, Mperf), FromAperf},
-                   {ratio(roles[Cycles], activity.busy_ns, 1000), FromCyclesTime},
-                   {ratio(activity.probe_cycles, activity.probe_ns, 1000), FromProbe}});
-  const Choice speed = first_known({{ratio(roles[Aperf], roles[Mperf]), FromAperf},
-                                    {ratio(freq.value, reference.nominal_mhz), freq.source}});
+      first_known(order.freq, {{times_tsc(Aperf, Mperf), FromAperf},
+                               {times_tsc(Cycles, RefCycles), FromCycles},
+                               {ratio(roles[Cycles], activity.busy_ns, 1000), FromCyclesTime},
+                               {ratio(activity.probe_cycles, activity.probe_ns, 1000), FromProbe}});
+  const Figure over_tsc = ratio(roles[Aperf], roles[Mperf]);
+  const Choice speed = over_tsc && !reference.has_own_nominal
+                           ? Choice{over_tsc, FromAperf}
+                           : Choice{ratio(freq.value, reference.nominal_mhz), freq.source};
 
-  usage.wall_ns = activity.span_ns;
-  usage.busy_ns = usage.cpu_ns = std::min(share.value.value_or(0), 1.0) * usage.wall_ns;
-  usage.cpu_sources = share.source;
+  usage.estimated_sources = order.estimates;
+  if (activity.billed_ns) {
+    usage.wall_ns = std::max(activity.span_ns, *activity.billed_ns);
+    usage.busy_ns = *activity.billed_ns;
+    usage.cpu_sources = FromSched;
+  } else if (share.value) {
+    usage.wall_ns = activity.span_ns;
+    usage.busy_ns = std::min(*share.value, 1.0) * usage.wall_ns;
+    usage.cpu_sources = share.source;
+  }
+  usage.cpu_ns = usage.busy_ns;
+  if (reference.nominal_mhz > 0) {
+    usage.nominal_span_ns = usage.busy_ns;
+    usage.nominal_cycles = reference.nominal_mhz / 1000 * usage.busy_ns;
+  }
   if (usage.busy_ns <= 0) return;
   if (freq.value) {
     usage.clocked_ns = usage.busy_ns;
@@ -89,10 +115,12 @@ void add_sensors(Usage& usage, const CpuWindow& cpu, const Run& run) {
 
 Reference reference_of(const CpuWindow& cpu) {
   const Count& tsc = cpu.activity.roles[Tsc];
-  const double rate = ratio(tsc.value, tsc.running_ns).value_or(0);
-  if (rate < least_cycles_per_busy_ns || rate > most_cycles_per_ns)
+  const double mhz =
+      cpu.tsc_mhz > 0 ? cpu.tsc_mhz : ratio(tsc.value, tsc.running_ns, 1000).value_or(0);
+  if (mhz < least_cycles_per_busy_ns * 1000 || mhz > most_cycles_per_ns * 1000)
     return {.nominal_mhz = cpu.place.nominal_mhz};
-  return {.tsc_mhz = rate * 1000, .nominal_mhz = rate * 1000};
+  const bool own = cpu.place.has_own_nominal;
+  return {.tsc_mhz = mhz, .nominal_mhz = own ? cpu.place.nominal_mhz : mhz, .has_own_nominal = own};
 }
 
 References::References(const Window& window) {
@@ -102,7 +130,8 @@ References::References(const Window& window) {
     if (by_cpu_.size() == 1 || (common_.tsc_mhz <= 0 && own.tsc_mhz > 0)) common_ = own;
     const bool differs =
         std::abs(own.nominal_mhz - common_.nominal_mhz) > common_.nominal_mhz / 100;
-    if (differs && common_.tsc_mhz <= 0) common_.nominal_mhz = 0;  // big and little cores
+    const bool follows_tsc = common_.tsc_mhz > 0 && !own.has_own_nominal;
+    if (differs && !follows_tsc) common_.nominal_mhz = 0;  // big and little cores
   }
 }
 
@@ -113,7 +142,7 @@ const Reference& References::of(int cpu) const {
 
 Usage usage_of(const Activity& activity, const Reference& reference, const Run& run) {
   Usage usage;
-  add_three_figures(usage, activity, reference);
+  add_three_figures(usage, activity, reference, order_of(run));
   usage.nmi_count = activity.nmi_count;
   usage.nmi_ns = activity.nmi_ns;
   usage.events.resize(std::min(activity.events.size(), run.events.size()));
@@ -156,6 +185,7 @@ Usage usage_of(const CodeWindow& code, const Reference& reference, const Run& ru
   usage.wall_ns = std::max<double>(code.interval_ns, usage.busy_ns);
   usage.cpu_ns = code.weight_ns;
   usage.samples = code.samples;
+  usage.occurrences = code.occurrences;
   return usage;
 }
 
@@ -167,7 +197,7 @@ Usage usage_of(const HandlerWindow& handler) {
   usage.max_ns = handler.max_ns;
   for (const Bucket& bucket : handler.histogram) usage.histogram.add(bucket.index, bucket.count);
   if (handler.name == "perf_event_nmi_handler" || handler.name == "perf_ibs_nmi_handler") {
-    usage.sampling_calls = usage.calls;
+    usage.sampling_calls = usage.handled;  // each is also offered the other's NMIs
     usage.sampling_ns = usage.nmi_ns;
   }
   return usage;

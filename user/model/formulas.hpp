@@ -11,6 +11,7 @@ namespace corebusy {
 struct Reference {
   double tsc_mhz = 0;
   double nominal_mhz = 0;
+  bool has_own_nominal = false;  // rather than the TSC's rate
 };
 
 Reference reference_of(const CpuWindow& cpu);

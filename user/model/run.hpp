@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/sources.hpp"
+
 namespace corebusy {
 
 // Where a CPU is. -1 is unknown.
@@ -16,6 +18,7 @@ struct Place {
   std::string type;        // the kind of core, such as "core" or "atom"
   double nominal_mhz = 0;  // as the firmware states it; 0 is unknown
   double max_mhz = 0;
+  bool has_own_nominal = false;  // as on hybrid CPUs, whose kinds of core share one TSC
 };
 
 struct Pmu {
@@ -29,6 +32,7 @@ struct Machine {
   std::string architecture;
   std::string cpu_model;
   std::vector<Pmu> pmus;
+  std::string boot_id;
 };
 
 // Why something cannot be measured.
@@ -58,6 +62,8 @@ struct Run {
   bool has_tasks = false;
   bool has_stacks = false;
   bool has_each_sample = false;
+  SourceOrder sources;
+  std::string sample_on;  // the event whose share Overhead is; empty for time
 };
 
 }  // namespace corebusy

@@ -19,7 +19,8 @@ constexpr std::array usage_sums{&Usage::wall_ns,          &Usage::busy_ns,
                                 &Usage::handled,          &Usage::sampling_calls,
                                 &Usage::sampling_ns,      &Usage::multiplexing_calls,
                                 &Usage::multiplexing_ns,  &Usage::side_band_calls,
-                                &Usage::side_band_ns};
+                                &Usage::side_band_ns,     &Usage::nominal_cycles,
+                                &Usage::nominal_span_ns,  &Usage::occurrences};
 constexpr std::array event_sums{&EventUsage::scaled, &EventUsage::enabled_ns,
                                 &EventUsage::running_ns, &EventUsage::counted_ns};
 
@@ -29,16 +30,6 @@ Figure ratio(Figure dividend, Figure divisor, double scale) {
   if (!dividend || !divisor || !(*divisor > 0)) return std::nullopt;
   const double result = *dividend / *divisor * scale;
   return std::isfinite(result) ? Figure(result) : std::nullopt;
-}
-
-std::string source_names(unsigned sources) {
-  constexpr std::array names{"cycles",     "aperf", "cycles-time", "probe",
-                             "ref-cycles", "mperf", "sched"};
-  std::string text;
-  for (size_t bit = 0; bit < names.size(); bit++) {
-    if ((sources >> bit & 1) != 0) text.append(text.empty() ? "" : "+").append(names[bit]);
-  }
-  return text;
 }
 
 Figure EventUsage::count() const { return ratio(enabled_ns, counted_ns, scaled); }
@@ -56,6 +47,7 @@ Usage& Usage::operator+=(const Usage& other) {
   freq_sources |= other.freq_sources;
   cpu_sources |= other.cpu_sources;
   core_busy_sources |= other.core_busy_sources;
+  estimated_sources |= other.estimated_sources;
   stalled_roles |= other.stalled_roles;
   has_kernel_nmi_count |= other.has_kernel_nmi_count;
   partial |= other.partial;

@@ -6,6 +6,7 @@
 
 #include "model/histogram.hpp"
 #include "model/sensors.hpp"
+#include "model/sources.hpp"
 
 namespace corebusy {
 
@@ -16,18 +17,6 @@ Figure ratio(Figure dividend, Figure divisor, double scale = 1);
 
 // The kernel gives steal time in steps of 10 ms, which says little about a shorter time than this.
 inline constexpr double shortest_steal_ns = 90e6;
-
-enum Source : uint8_t {
-  FromCycles = 1,
-  FromAperf = 2,
-  FromCyclesTime = 4,
-  FromProbe = 8,
-  FromRefCycles = 16,
-  FromMperf = 32,
-  FromSched = 64,
-};
-// Such as "cycles", or "aperf+probe" for rows that mix CPUs with different sources.
-std::string source_names(unsigned sources);
 
 struct EventUsage {
   double scaled = 0;
@@ -46,11 +35,14 @@ struct Usage {
   double cpu_ns = 0;      // the busy time, or for samples the time that they stand for
   double clocked_ns = 0;  // the busy time with a known clock
   double cycles = 0;
-  double rated_ns = 0;    // the busy time with a known speed
-  double nominal_ns = 0;  // how long that work would take at nominal speed
+  double rated_ns = 0;        // the busy time with a known speed
+  double nominal_ns = 0;      // how long that work would take at nominal speed
+  double nominal_cycles = 0;  // what the nominal clock would count in nominal_span_ns
+  double nominal_span_ns = 0;
   double steal_ns = 0;
   double steal_span_ns = 0;
   double samples = 0;
+  double occurrences = 0;  // of Run::sample_on
   double unresolved_ns = 0;
 
   double nmi_count = 0;
@@ -74,6 +66,7 @@ struct Usage {
   uint8_t freq_sources = 0;
   uint8_t cpu_sources = 0;
   uint8_t core_busy_sources = 0;
+  uint8_t estimated_sources = 0;
   uint8_t stalled_roles = 0;  // a bit for each role that is open but stands still or leaps
   bool has_kernel_nmi_count = false;
   bool partial = false;
@@ -86,7 +79,13 @@ struct Usage {
   [[nodiscard]] Figure cpu_percent() const { return ratio(busy_ns, wall_ns, 100); }
   [[nodiscard]] Figure core_busy_percent() const { return ratio(nominal_ns, rated_ns, 100); }
   [[nodiscard]] Figure average_mhz() const;
-  [[nodiscard]] Figure nominal_mhz() const { return ratio(freq_mhz(), core_busy_percent(), 100); }
+  [[nodiscard]] Figure nominal_mhz() const { return ratio(nominal_cycles, nominal_span_ns, 1000); }
+  [[nodiscard]] bool freq_is_estimate() const {
+    return (freq_sources & (FromProbe | estimated_sources)) != 0;
+  }
+  [[nodiscard]] bool core_busy_is_estimate() const {
+    return (core_busy_sources & (FromProbe | estimated_sources)) != 0;
+  }
   [[nodiscard]] Figure steal_percent(double duration_ns) const;
   // By the field of each of the three figures.
   [[nodiscard]] std::array<std::pair<std::string_view, unsigned>, 3> sources() const {

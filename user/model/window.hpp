@@ -5,25 +5,10 @@
 #include <vector>
 
 #include "model/activity.hpp"
+#include "model/profile.hpp"
 #include "model/run.hpp"
 
 namespace corebusy {
-
-// Labels for time that belongs to no task that we can name.
-inline constexpr std::string_view idle_label = "[idle task]";
-inline constexpr std::string_view outside_label = "[outside]";
-inline constexpr std::string_view overflow_label = "[overflow]";
-inline constexpr std::string_view unknown_label = "[unknown]";
-
-struct Task {
-  int pid = -1;  // -1 if it has none in our namespace
-  int tid = -1;
-  uint64_t process_start_ns = 0;  // tells apart the holders of one PID
-  uint64_t thread_start_ns = 0;
-  std::string comm;
-  std::string process_name;
-  std::string cgroup;
-};
 
 struct Cost {
   uint64_t calls = 0;
@@ -68,6 +53,7 @@ struct CpuWindow {
   Cost multiplexing;
   Cost side_band;
   std::vector<SensorReading> sensors;
+  double tsc_mhz = 0;  // over the run so far; if 0, it follows from this window's counts
 };
 
 struct TaskWindow {
@@ -76,42 +62,17 @@ struct TaskWindow {
   Activity activity;
 };
 
-struct Frame {
-  std::string dso;
-  std::string symbol;
-  bool kernel = false;
-  bool resolved = false;
-  bool generated = false;  // by a JIT compiler, which may name it later
-
-  auto operator<=>(const Frame&) const = default;
-};
-
-// One sample, or all those of one place in the code.
-struct CodeWindow {
-  Task task;
-  int cpu = -1;
-  std::vector<uint32_t> stack;  // indexes into Window::frames, innermost first; never empty
-  uint64_t samples = 0;
-  uint64_t weight_ns = 0;     // the CPU time that the samples stand for
-  uint64_t interval_ns = 0;   // their intervals, without long idle gaps
-  uint64_t unix_time_ns = 0;  // of a single sample
-  Activity activity;
-};
-
-// Code that got its name after it was sampled.
-struct Renaming {
-  Frame from;
-  std::string symbol;
-};
-
 struct Losses {
   uint64_t samples = 0;  // single samples or stacks that did not fit the ring
   uint64_t keys = 0;     // charges that went to the overflow row
   uint64_t reads = 0;    // counter reads and hook runs that failed
   uint64_t mappings = 0;
+  uint64_t skipped = 0;    // samples that fell due while the kernel kept BPF programs from running
+  uint64_t throttled = 0;  // samples that the kernel's rate limit suppressed
 
   Losses& operator+=(const Losses& more) {
-    for (const auto count : {&Losses::samples, &Losses::keys, &Losses::reads, &Losses::mappings})
+    for (const auto count : {&Losses::samples, &Losses::keys, &Losses::reads, &Losses::mappings,
+                             &Losses::skipped, &Losses::throttled})
       this->*count += more.*count;
     return *this;
   }
@@ -146,6 +107,9 @@ struct Window {
   uint64_t self_cpu_ns = 0;
   std::vector<ProgramCost> programs;
   std::optional<CommandResult> command;
+  // Set where they are no longer the run's, such as "cpu-clock" or "cycles+cpu-clock".
+  std::string sample_event;
+  uint32_t sample_rate = 0;
 };
 
 }  // namespace corebusy

@@ -25,18 +25,22 @@ struct Entry {
 RECORDED(Entry, x.run, x.window, x.is_end)
 RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup_hierarchy,
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
-         x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample)
-RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus)
+         x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
+         x.sample_on)
+RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
+RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)
 RECORDED(Note, x.subject, x.reason, x.is_warning)
 RECORDED(Window, x.unix_time_ns, x.elapsed_ns, x.duration_ns, x.ends_interval, x.cpus, x.tasks,
          x.code, x.samples, x.frames, x.renamings, x.slow_nmis, x.unavailable, x.lost,
-         x.self_cpu_ns, x.programs, x.command)
+         x.self_cpu_ns, x.programs, x.command, x.sample_event, x.sample_rate)
 RECORDED(CpuWindow, x.place, x.partial, x.activity, x.steal_ns, x.steal_span_ns, x.nmi_claimed,
-         x.kernel_nmi_count, x.handlers, x.multiplexing, x.side_band, x.sensors)
-RECORDED(Place, x.cpu, x.core, x.die, x.socket, x.node, x.type, x.nominal_mhz, x.max_mhz)
+         x.kernel_nmi_count, x.handlers, x.multiplexing, x.side_band, x.sensors, x.tsc_mhz)
+RECORDED(Place, x.cpu, x.core, x.die, x.socket, x.node, x.type, x.nominal_mhz, x.max_mhz,
+         x.has_own_nominal)
 RECORDED(Activity, x.span_ns, x.busy_ns, x.probe_cycles, x.probe_ns, x.nmi_count, x.nmi_ns,
-         x.roles[Cycles], x.roles[RefCycles], x.roles[Tsc], x.roles[Aperf], x.roles[Mperf], x.events)
+         x.roles[Cycles], x.roles[RefCycles], x.roles[Tsc], x.roles[Aperf], x.roles[Mperf], x.events,
+         x.billed_ns)
 RECORDED(Count, x.value, x.enabled_ns, x.running_ns)
 RECORDED(HandlerWindow, x.name, x.cost, x.handled, x.max_ns, x.histogram)
 RECORDED(Cost, x.calls, x.ns)
@@ -45,11 +49,11 @@ RECORDED(SensorReading, x.sensor, x.value)
 RECORDED(TaskWindow, x.task, x.cpu, x.activity)
 RECORDED(Task, x.pid, x.tid, x.process_start_ns, x.thread_start_ns, x.comm, x.process_name, x.cgroup)
 RECORDED(CodeWindow, x.task, x.cpu, x.stack, x.samples, x.weight_ns, x.interval_ns, x.unix_time_ns,
-         x.activity)
+         x.activity, x.occurrences)
 RECORDED(Frame, x.dso, x.symbol, x.kernel, x.resolved, x.generated)
 RECORDED(Renaming, x.from, x.symbol)
 RECORDED(SlowNmi, x.unix_time_ns, x.duration_ns, x.cpu, x.handler, x.task)
-RECORDED(Losses, x.samples, x.keys, x.reads, x.mappings)
+RECORDED(Losses, x.samples, x.keys, x.reads, x.mappings, x.skipped, x.throttled)
 RECORDED(ProgramCost, x.name, x.cost)
 RECORDED(CommandResult, x.elapsed_ns, x.user_ns, x.system_ns)
 // clang-format on

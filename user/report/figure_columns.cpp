@@ -27,8 +27,8 @@ Figure percentile(const Usage& usage, double percent) {
   return ns ? Figure(std::min(*ns, usage.max_ns)) : std::nullopt;
 }
 
-bool freq_is_probed(const Row& row) { return (row.usage.freq_sources & FromProbe) != 0; }
-bool speed_is_probed(const Row& row) { return (row.usage.core_busy_sources & FromProbe) != 0; }
+bool freq_is_estimate(const Row& row) { return row.usage.freq_is_estimate(); }
+bool speed_is_estimate(const Row& row) { return row.usage.core_busy_is_estimate(); }
 
 struct Entry {
   const char* field;
@@ -50,13 +50,13 @@ constexpr auto usual_entries = std::to_array<Entry>({
   {"overhead_percent", "Overhead", Style::Share, CodeRows, CodeRows,
    FIGURE(ratio(usage.cpu_ns, row.context.all_cpu_ns, 100))},
   {"freq_mhz", "FREQ MHz", Style::Mhz, clocked_rows, clocked_rows,
-   FIGURE(usage.freq_mhz()), freq_is_probed},
+   FIGURE(usage.freq_mhz()), freq_is_estimate},
   {"cpu_percent", "CPU%", Style::Percent, clocked_rows, clocked_rows,
    FIGURE(usage.cpu_percent())},
   {"core_busy_percent", "CORE_BUSY%", Style::Percent, clocked_rows, clocked_rows,
-   FIGURE(usage.core_busy_percent()), speed_is_probed},
+   FIGURE(usage.core_busy_percent()), speed_is_estimate},
   {"avg_mhz", "AVG MHz", Style::Mhz, CpuRows, stat_rows,
-   FIGURE(usage.average_mhz()), freq_is_probed},
+   FIGURE(usage.average_mhz()), freq_is_estimate},
   {"nominal_mhz", "NOMINAL MHz", Style::Mhz, 0, stat_rows,
    FIGURE(usage.nominal_mhz())},
   {"steal_percent", "STEAL%", Style::Percent, CpuRows, stat_rows,

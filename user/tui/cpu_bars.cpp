@@ -35,7 +35,7 @@ void CpuBars::add(const std::vector<Row>& cpus) {
     meter.percents.push_back(cpu.usage.cpu_percent());
     if (meter.percents.size() > longest_history) meter.percents.pop_front();
     meter.mhz = cpu.usage.freq_mhz();
-    meter.is_estimate = (cpu.usage.freq_sources & FromProbe) != 0;
+    meter.is_estimate = cpu.usage.freq_is_estimate();
   }
   meters_ = std::move(present);
 }
