@@ -10,7 +10,7 @@ from pytest import approx
 from harness.confinement import with_private_mounts
 from harness.figures import complaint, cpu_time
 from harness.machine import heap_bytes
-from harness.noise import attempts, least_growth
+from harness.noise import attempts, least_growth, noisy
 from harness.output import only, row
 
 HIERARCHIES = pytest.mark.parametrize("v1", [None, "cpu", "cpuacct"], ids=["v2", "v1-cpu", "v1-cpuacct"])
@@ -80,7 +80,8 @@ def test_running_task_that_is_moved_is_charged_to_each_in_turn(corebusy, workloa
     for cgroup, earlier in zip(both, before):
         # The kernel itself charges the time around a move at its next tick.
         expected = approx(cgroup.cpu_seconds() - earlier, abs=0.015)
-        assert row(report, cgroup=cgroup.name)["cpu_time_s"] == expected
+        with noisy():
+            assert row(report, cgroup=cgroup.name)["cpu_time_s"] == expected
 
 
 @pytest.mark.sanitize
@@ -153,4 +154,5 @@ def test_500_short_lived_cgroups_lose_no_time_and_leave_nothing(corebusy, cgroup
     assert {each["cgroup"] for each in seen} == {f"{parent.name}/{number}" for number in range(500)}
     assert reports[-1]["rows"] == []
     print(cpu_time(seen), parent.cpu_seconds() - before)
-    assert cpu_time(seen) == approx(parent.cpu_seconds() - before, rel=0.03)
+    with noisy():
+        assert cpu_time(seen) == approx(parent.cpu_seconds() - before, rel=0.03)

@@ -5,7 +5,7 @@ import pytest
 from harness.confinement import with_private_mounts
 from harness.figures import csv_rows, rows
 from harness.machine import HAS_PMU
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.output import row
 from harness.workloads import WORK_CPU
 
@@ -43,9 +43,13 @@ def test_missing_btf_is_noticed(corebusy):
 
 @attempts(3)
 def test_self_test_passes(corebusy):
-    report = corebusy.report("check", "--self-test")
-    passed = " ".join(each["subject"] for each in rows(report, status="passed"))
-    assert "freq_mhz" in passed and "cpu_percent" in passed and not rows(report, status="failed")
+    (report,), result = corebusy.run_json("check", "--self-test", status=None)
+    failed = rows(report, status="failed")
+    result.expect(1 if failed else 0)
+    tested = " ".join(each["subject"] for each in rows(report, status="passed") + failed)
+    assert "freq_mhz" in tested and "cpu_percent" in tested
+    with noisy():
+        assert not failed
 
 
 @pytest.mark.sanitize

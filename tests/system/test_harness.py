@@ -6,9 +6,11 @@ import pytest
 from pytest import approx
 
 from harness.guest import ALL_GUESTS
-from harness.output import json_lines
+from harness.noise import Spoiled, attempts, noisy
+from harness.output import json_lines, only, row
 from harness.paths import WORKLOADS
 from harness.process import run
+from harness.profiles import heaviest
 from harness.workloads import WORK_CPU
 
 
@@ -16,6 +18,53 @@ from harness.workloads import WORK_CPU
 def test_bad_json_is_refused(text):
     with pytest.raises((AssertionError, ValueError)):
         json_lines(text)
+
+
+def test_noisy_measurement_is_retried_until_it_holds_or_the_attempts_are_spent():
+    @attempts(3)
+    def measure(readings):
+        with noisy():
+            assert readings.pop(0) == 1
+
+    measure(readings := [0, 0, 1, 9])
+    assert readings == [9]
+    with pytest.raises(Spoiled):
+        measure(readings := [0, 0, 0, 1])
+    assert readings == [1]
+
+
+@pytest.mark.parametrize("check", [
+    lambda: run("sh", "-c", "exit 99"),
+    lambda: run("sh", "-c", "kill -KILL $$"),
+    lambda: only([1, 2]),
+    lambda: row({"rows": []}, comm="gone"),
+    lambda: heaviest({"rows": []}),
+    lambda: json_lines("{"),
+], ids=["sanitizer", "killed", "only", "row", "symbol", "torn"])
+def test_checks_of_the_harness_are_never_retried_even_in_a_noisy_block(check):
+    tries = []
+
+    @attempts(3)
+    def measure():
+        tries.append(1)
+        with noisy():
+            assert check()
+
+    with pytest.raises(AssertionError) as failure:
+        measure()
+    assert len(tries) == 1 and failure.type is not Spoiled
+
+
+def test_assertion_outside_a_noisy_block_is_never_retried():
+    names = ["wrong", "right"]
+
+    @attempts(3)
+    def measure():
+        assert names.pop(0) == "right"
+
+    with pytest.raises(AssertionError):
+        measure()
+    assert names == ["right"]
 
 
 @pytest.mark.parametrize("percent", [10, 50])

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.output import row
 from harness.process import run
 from harness.profiles import share
@@ -22,8 +22,9 @@ def pinned(argv):
 def test_60_30_10_within_two_points(corebusy, workloads):
     (report,), result = corebusy.run_json("profile", "--", *workloads.argv("split", seconds=1.2))
     assert [each["symbol"] for each in report["rows"][:3]] == list(SPLIT)
-    assert {name: share(report, symbol=name) for name in SPLIT} == pytest.approx(SPLIT, abs=2)
-    assert report["total"]["cpu_time_s"] == pytest.approx(result.measured["cpu_s"], rel=0.02)
+    with noisy():
+        assert {name: share(report, symbol=name) for name in SPLIT} == pytest.approx(SPLIT, abs=2)
+        assert report["total"]["cpu_time_s"] == pytest.approx(result.measured["cpu_s"], rel=0.02)
 
 
 @attempts(3)
@@ -35,7 +36,8 @@ def test_within_two_points_of_perf_report(corebusy, workloads, tmp_path):
     theirs = {name: float(re.search(rf"([\d.]+)% +\[\.\] {name}\b", table)[1]) for name in SPLIT}
     whole = share(report, comm="workload")
     ours = {name: 100 * share(report, symbol=name) / whole for name in SPLIT}
-    assert ours == pytest.approx(theirs, abs=2)
+    with noisy():
+        assert ours == pytest.approx(theirs, abs=2)
 
 
 def charged_and_used(corebusy, workloads, rate, command, **settings):
@@ -57,7 +59,8 @@ def charged_and_used(corebusy, workloads, rate, command, **settings):
 @attempts(3)
 def test_idle_gaps_are_not_charged_to_the_task_that_wakes(corebusy, workloads, command, settings):
     charged, used = charged_and_used(corebusy, workloads, 999, command, seconds=1, **settings)
-    assert charged == pytest.approx(used, abs=2)
+    with noisy():
+        assert charged == pytest.approx(used, abs=2)
 
 
 @pytest.mark.parametrize("rate", [999, 500])
@@ -67,7 +70,8 @@ def test_a_workload_in_step_with_the_rate(corebusy, workloads, rate):
     # high here, as it includes the part of each wake-up that runs in the idle task.
     in_step = dict(seconds=1.5, percent=30, period=1 / rate, locked=1)
     charged, used = charged_and_used(corebusy, workloads, rate, "spin", **in_step)
-    assert used - 4 < charged < used + 2
+    with noisy():
+        assert used - 4 < charged < used + 2
 
 
 @attempts(3)
@@ -77,16 +81,18 @@ def test_sample_count_follows_the_rate_and_cpu_time_does_not(corebusy, workloads
         (report,), result = corebusy.run_json("profile", "-F", rate, "--", *argv)
         used = result.measured["cpu_s"]
         assert report["sampling"]["rate_hz"] == rate
-        assert report["total"]["samples"] == pytest.approx(used * rate, rel=0.15)
-        assert report["total"]["cpu_time_s"] == pytest.approx(used, rel=0.03)
-        assert row(report, symbol="hot")["cpu_percent"] == pytest.approx(100, abs=2)
+        with noisy():
+            assert report["total"]["samples"] == pytest.approx(used * rate, rel=0.15)
+            assert report["total"]["cpu_time_s"] == pytest.approx(used, rel=0.03)
+            assert row(report, symbol="hot")["cpu_percent"] == pytest.approx(100, abs=2)
 
 
 @attempts(3)
 def test_freq_agrees_with_a_chain_of_adds(corebusy, workloads):
     argv = pinned(workloads.argv("chain", seconds=0.6))
     (report,), result = corebusy.run_json("profile", "--", *argv)
-    assert report["rows"][0]["freq_mhz"] == pytest.approx(result.measured["mhz"], rel=0.02)
+    with noisy():
+        assert report["rows"][0]["freq_mhz"] == pytest.approx(result.measured["mhz"], rel=0.02)
 
 
 @attempts(3)
@@ -95,5 +101,6 @@ def test_fed_in_counters_give_each_row_its_freq(corebusy, workloads):
     roles = ["--counter", "cycles=cpu-clock", "--counter", "ref-cycles=msr/tsc/"]
     report = corebusy.report("profile", *roles, "--", *workloads.argv("split", seconds=0.4))
     assert report["sources"]["freq_mhz"] == "cycles"
-    for name in SPLIT:
-        assert row(report, symbol=name)["freq_mhz"] == pytest.approx(1000, rel=0.02)
+    with noisy():
+        for name in SPLIT:
+            assert row(report, symbol=name)["freq_mhz"] == pytest.approx(1000, rel=0.02)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from harness.machine import heap_bytes
-from harness.noise import attempts, least_growth
+from harness.noise import attempts, least_growth, noisy
 from harness.output import row
 from harness.paths import WORKLOADS
 from harness.profiles import heaviest, repeated, share, values
@@ -117,7 +117,8 @@ def test_a_full_map_loses_no_weight(corebusy, workloads):
     assert report["lost"]["keys"] >= row(report, symbol="[overflow]")["samples"] > 0
     assert_rows_add_up(report)
     used = result.measured["cpu_s"] + result.measured["children_cpu_s"]
-    assert report["total"]["cpu_time_s"] == pytest.approx(used, rel=0.03)
+    with noisy():
+        assert report["total"]["cpu_time_s"] == pytest.approx(used, rel=0.03)
 
 
 @pytest.mark.parametrize("format", ["table", "csv", "folded", "svg"])

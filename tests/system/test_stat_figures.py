@@ -9,7 +9,7 @@ from pytest import approx
 from harness.figures import count, event
 from harness.machine import (CPUS, HAS_PMU, HAS_TSC, WITHOUT_COUNTERS, perf_stat,
                              process_cpu_seconds)
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.output import only, row
 from harness.workloads import WORK_CPU
 
@@ -44,8 +44,9 @@ def test_cpu_percent_is_within_two_points_of_the_task_clock(corebusy, workloads,
         expected = 100 * (process_cpu_seconds(spinner.pid) - used) / (time.monotonic() - started)
         measured = row(stat.stop().expect().report, cpu=WORK_CPU)["cpu_percent"]
     print(f"{measured=} {expected=}")
-    assert expected == approx(percent, abs=10), "other work took the CPU"
-    assert measured == approx(expected, abs=2)
+    with noisy():
+        assert expected == approx(percent, abs=10), "other work took the CPU"
+        assert measured == approx(expected, abs=2)
 
 
 @pytest.mark.parametrize("scope", [["-a", "-C", WORK_CPU], ["--by=process"]], ids=["cpu", "task"])
@@ -56,7 +57,8 @@ def test_probe_is_within_two_percent_of_a_chain_in_user_space(corebusy, workload
     report = only(reports)
     print(report["total"]["freq_mhz"], result.measured)
     assert report["sources"]["freq_mhz"] == "probe"
-    assert report["total"]["freq_mhz"] == approx(result.measured["mhz"], rel=0.02)
+    with noisy():
+        assert report["total"]["freq_mhz"] == approx(result.measured["mhz"], rel=0.02)
 
 
 @needs_tsc
@@ -97,7 +99,8 @@ def test_each_source_with_a_known_ratio(corebusy, workloads, tsc_mhz, roles, sou
     report = corebusy.report(*fed(**roles), "-C", WORK_CPU, "-d", 0.1)
     fields = ["freq_mhz", "cpu_percent", "core_busy_percent"]
     assert [report["sources"][field] for field in fields] == sources.split()
-    assert [report["total"][field] for field in fields] == approx(figures(tsc_mhz), rel=0.005)
+    with noisy():
+        assert [report["total"][field] for field in fields] == approx(figures(tsc_mhz), rel=0.005)
 
 
 @pytest.mark.parametrize("options", [
@@ -109,7 +112,8 @@ def test_each_source_with_a_known_ratio(corebusy, workloads, tsc_mhz, roles, sou
 def test_cycles_over_time_leaves_out_idle_time(corebusy, workloads, options):
     workloads.start("spin", percent=20, seconds=30, cpu=WORK_CPU)
     report = corebusy.report(*options, "-C", WORK_CPU, "-d", 0.3)
-    assert report["total"]["freq_mhz"] == approx(1000, rel=0.02)
+    with noisy():
+        assert report["total"]["freq_mhz"] == approx(1000, rel=0.02)
 
 
 @needs_tsc
@@ -118,7 +122,8 @@ def test_tasks_get_their_figures_from_counters_too(corebusy, workloads):
     spin = workloads.argv("spin", seconds=0.2, percent=50)
     report = corebusy.report(*fed(cycles=CLOCK, ref_cycles=TSC), "--by=process", "--", *spin)
     assert report["sources"]["freq_mhz"] == "cycles"
-    assert only(report["rows"])["freq_mhz"] == approx(1000, rel=0.01)
+    with noisy():
+        assert only(report["rows"])["freq_mhz"] == approx(1000, rel=0.01)
 
 
 @pytest.mark.sanitize
@@ -128,7 +133,8 @@ def test_counter_that_does_not_count_is_passed_over(corebusy, workloads, broken)
     workloads.start("spin", seconds=30, cpu=WORK_CPU)
     report = corebusy.report(*fed(cycles=broken, ref_cycles=broken), "-C", WORK_CPU, "-d", 0.1)
     assert report["sources"]["freq_mhz"] == "probe" and "cycles" in report["unavailable"]
-    assert report["total"]["freq_mhz"] > 400 and report["total"]["cpu_percent"] > 98
+    with noisy():
+        assert report["total"]["freq_mhz"] > 400 and report["total"]["cpu_percent"] > 98
 
 
 @pytest.mark.sanitize
@@ -147,9 +153,10 @@ def test_real_counters_agree_with_perf(corebusy, workloads):
     perf = perf_stat([CLOCK, "cycles", "instructions"], "-C", WORK_CPU, "sleep", 1)
     report = stat.stop().expect().report
     assert report["sources"]["freq_mhz"] != "probe"
-    assert report["total"]["freq_mhz"] == approx(perf["cycles"] / perf[CLOCK] / 1000, rel=0.02)
-    for name in ("cycles", "instructions"):
-        assert event(report, name)["per_cpu_sec"] == approx(perf[name] / perf[CLOCK] * 1000, rel=0.03)
+    with noisy():
+        assert report["total"]["freq_mhz"] == approx(perf["cycles"] / perf[CLOCK] / 1000, rel=0.02)
+        for name in ("cycles", "instructions"):
+            assert event(report, name)["per_cpu_sec"] == approx(perf[name] / perf[CLOCK] * 1000, rel=0.03)
 
 
 @pytest.mark.sanitize

@@ -7,7 +7,7 @@ import pytest
 
 from harness.figures import csv_rows
 from harness.machine import CPUS, descriptor_fields, interrupts, resident_bytes
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.workloads import WORK_CPU
 
 MEGABYTE = 1 << 20
@@ -57,7 +57,9 @@ def test_idle_cpu_is_not_woken(corebusy):
 
     alone = fewest_interrupts()
     with corebusy.start("-d", 30, cpu=CPUS[0]):
-        assert fewest_interrupts() <= alone + 3
+        watched = fewest_interrupts()
+    with noisy():
+        assert watched <= alone + 3
 
 
 @pytest.mark.parametrize("by", ["cpu", "process"])

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from harness.figures import count, cpu_time, rows
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.process import wait_until
 
 
@@ -54,9 +54,10 @@ def test_deadlines_do_not_drift(corebusy):
     reports = corebusy.reports("-I", "10ms", "-n", 100, "-e", "cs")
     assert len(reports) == 100
     lateness = [each["elapsed_s"] - 0.01 * number for number, each in enumerate(reports, 1)]
-    assert abs(statistics.median(lateness[-10:])) < 0.002
     times = [datetime.fromisoformat(each["time"]).timestamp() for each in reports]
-    assert times[-1] - times[0] == approx(reports[-1]["elapsed_s"] - reports[0]["elapsed_s"], abs=0.003)
+    with noisy():
+        assert abs(statistics.median(lateness[-10:])) < 0.002
+        assert times[-1] - times[0] == approx(reports[-1]["elapsed_s"] - reports[0]["elapsed_s"], abs=0.003)
 
 
 @pytest.mark.sanitize
@@ -67,18 +68,23 @@ def test_shortest_interval_sees_the_load(corebusy, workloads):
     reports = corebusy.reports("-I", "1ms", "-n", 50, "-e", "cs")
     assert len(reports) == 50
     busy = sum(report["total"]["cpu_time_s"] for report in reports)
-    assert busy > 0.3 * reports[-1]["elapsed_s"]
+    with noisy():
+        assert busy > 0.3 * reports[-1]["elapsed_s"]
 
 
 @attempts(3)
 def test_duration_cuts_the_last_interval_short(corebusy):
     reports = corebusy.reports("-I", 0.1, "-d", 0.25)
-    assert [each["duration_s"] for each in reports] == approx([0.1, 0.1, 0.05], abs=0.02)
+    with noisy():
+        assert [each["duration_s"] for each in reports] == approx([0.1, 0.1, 0.05], abs=0.02)
 
 
 @attempts(3)
 def test_duration_that_ends_on_a_deadline_adds_no_empty_report(corebusy):
-    assert len(corebusy.reports("-I", 0.05, "-d", 0.15)) == 3
+    reports = corebusy.reports("-I", 0.05, "-d", 0.15)
+    assert len(reports) <= 3
+    with noisy():  # a late wake-up joins two intervals
+        assert len(reports) == 3
 
 
 @pytest.mark.parametrize("by", ["cpu", "process"])
@@ -92,7 +98,8 @@ def test_stop_gives_one_long_interval_and_no_catching_up(corebusy, workloads, by
         stat.send_signal(signal.SIGCONT)
         reports = stat.wait().expect().reports
     *ordinary, long = sorted(reports, key=lambda each: each["duration_s"])
-    assert long["duration_s"] > 1.15 and long["total"]["cpu_time_s"] > 0.9 * long["duration_s"]
-    # Only the interval that regains the schedule may be short.
-    assert ordinary[1]["duration_s"] > 0.03
     assert sum(each["duration_s"] for each in reports) == approx(reports[-1]["elapsed_s"], abs=1e-6)
+    with noisy():
+        assert long["duration_s"] > 1.15 and long["total"]["cpu_time_s"] > 0.9 * long["duration_s"]
+        # Only the interval that regains the schedule may be short.
+        assert ordinary[1]["duration_s"] > 0.03

@@ -9,8 +9,8 @@ from pytest import approx
 from harness.confinement import with_private_mounts
 from harness.figures import csv_rows
 from harness.machine import CPUS, HAS_TSC, PMUS, interrupts
-from harness.noise import attempts
-from harness.output import row
+from harness.noise import attempts, noisy
+from harness.output import only, row
 from harness.workloads import WORK_CPU
 
 FROM_PMUS = ["pkg_watts", "ram_watts", "c1_percent", "c6_percent", "pkg_c6_percent"]
@@ -80,8 +80,10 @@ def test_package_energy_is_counted_once(corebusy, sysfs, by):
               "events/energy-ram": "event=0", "events/energy-ram.scale": "7e-9"}
     prefix = sysfs(pmus=package_pmu("power", "software", events))
     report = corebusy.report("-d", 0.1, "--by", by, "--columns=pkg_watts,ram_watts", prefix=prefix)
-    assert [report["total"]["pkg_watts"], report["total"]["ram_watts"]] == approx([42, 7], rel=0.02)
-    assert [each["pkg_watts"] for each in report["rows"] if each["pkg_watts"]] == approx([42], rel=0.02)
+    watts = only([each["pkg_watts"] for each in report["rows"] if each["pkg_watts"]])
+    with noisy():
+        assert [report["total"]["pkg_watts"], report["total"]["ram_watts"]] == approx([42, 7], rel=0.02)
+        assert watts == approx(42, rel=0.02)
 
 
 @pytest.mark.skipif(not HAS_TSC, reason="this machine has no msr/tsc/ event")
@@ -90,7 +92,8 @@ def test_residency_is_a_share_of_the_tsc(corebusy, sysfs):
     events = {"events/c6-residency": "event=0", "events/c6-residency.scale": 0.25}
     prefix = sysfs(pmus=package_pmu("cstate_pkg", "msr", events))
     report = corebusy.report("-d", 0.1, "--columns=pkg_c6_percent", prefix=prefix)
-    assert report["total"]["pkg_c6_percent"] == approx(25, rel=0.02)
+    with noisy():
+        assert report["total"]["pkg_c6_percent"] == approx(25, rel=0.02)
 
 
 def test_temperatures_come_from_hwmon(corebusy, sysfs):

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.output import json_lines
 from harness.paths import WORKLOADS
 from harness.process import run, wait_until
@@ -65,9 +65,11 @@ def test_shared_library(corebusy):
 @attempts(3)
 def test_plugins_that_take_turns_at_one_address(corebusy, seconds, rounds):
     report = corebusy.report("profile", "--", WORKLOADS / "plugin_host", seconds, *PLUGINS * rounds)
-    for name in ("alpha", "beta"):
-        found = share(report, dso=f"plugin_{name}.so", symbol=f"{name}_hot")
-        assert found == pytest.approx(50, abs=5)
+    found = [share(report, dso=f"plugin_{name}.so", symbol=f"{name}_hot") for name in ("alpha", "beta")]
+    assert all(found) and sum(found) == pytest.approx(sum(share(report, symbol=f"{name}_hot")
+                                                          for name in ("alpha", "beta")))
+    with noisy():
+        assert found == pytest.approx([50, 50], abs=5)
 
 
 @pytest.mark.parametrize("program", ["spin_pie", "spin_no_pie"])
@@ -75,8 +77,10 @@ def test_plugins_that_take_turns_at_one_address(corebusy, seconds, rounds):
 @attempts(3)
 def test_processes_that_lived_20_ms(corebusy, program, scope):
     report = corebusy.report("profile", *scope, "--", *repeated(20, WORKLOADS / program, 0.02))
-    assert share(report, dso=program, symbol="hot") > 0.85 * share(report, comm=program) > 0
+    assert share(report, dso=program, symbol="hot") > 0
     assert share(report, comm=program, symbol="[unknown]") == 0
+    with noisy():
+        assert share(report, dso=program, symbol="hot") > 0.85 * share(report, comm=program)
 
 
 def test_a_process_that_ended_while_corebusy_was_stopped(corebusy):
@@ -144,7 +148,10 @@ def test_a_plugin_that_was_swapped_on_a_cpu_that_is_not_watched(corebusy):
     script = f'"$@" & {visit} {visit} wait'
     argv = ["taskset", "-c", 0, "sh", "-c", script, "sh", WORKLOADS / "plugin_host", 0.4, *PLUGINS]
     report = corebusy.report("profile", "-C", WORK_CPU, "--", *argv)
-    assert min(share(report, symbol=name) for name in ("alpha_hot", "beta_hot")) > 25
+    least = min(share(report, symbol=name) for name in ("alpha_hot", "beta_hot"))
+    assert least > 0
+    with noisy():
+        assert least > 25
 
 
 @pytest.mark.sanitize
@@ -173,7 +180,6 @@ def test_two_builds_at_one_path_are_not_confused(corebusy, tmp_path, remove, fir
 
 
 @pytest.mark.parametrize("seconds", [0.2, 0.02])
-@attempts(3)
 def test_a_container_with_another_program_at_the_same_path(corebusy, tmp_path, seconds):
     program = copy_program("spin_cxx", tmp_path / "bin/app")
     script = f'mount -t tmpfs none "${{0%/*}}"; cp "$1" "$0"; "$0" {seconds}'

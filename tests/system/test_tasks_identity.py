@@ -10,7 +10,7 @@ from pytest import approx
 from harness.confinement import NEW_PID_NAMESPACE
 from harness.figures import complaint, count, cpu_time, csv_rows, rows
 from harness.machine import CPUS
-from harness.noise import attempts
+from harness.noise import attempts, noisy
 from harness.output import json_lines, only, row
 from harness.paths import WORKLOADS
 from harness.process import wait_until
@@ -37,7 +37,9 @@ def test_reused_pid_gets_two_rows(corebusy):
     first, second = json_lines(result.stdout)
     assert first["pid"] == second["pid"] == 500
     times = [each["cpu_time_s"] for each in rows(only(reports), pid=500)]
-    assert times == [about(first["cpu_s"]), about(second["cpu_s"])]
+    assert len(times) == 2
+    with noisy():
+        assert times == [about(first["cpu_s"]), about(second["cpu_s"])]
 
 
 @attempts(3)
@@ -47,16 +49,22 @@ def test_reused_pid_gets_two_rows_in_a_profile(corebusy):
     spin = ["taskset", "-c", WORK_CPU, WORKLOADS / "spin_no_pie"]
     report = corebusy.report("profile", "--by=pid", "--", "sh", "-c", script, "sh", *spin,
                              prefix=NEW_PID_NAMESPACE)
-    assert [each["cpu_time_s"] for each in rows(report, pid=500)] == [about(0.15), about(0.05)]
+    times = [each["cpu_time_s"] for each in rows(report, pid=500)]
+    assert len(times) == 2
+    with noisy():
+        assert times == [about(0.15), about(0.05)]
 
 
 @attempts(2)
 def test_rename_splits_a_comm_but_not_a_process(corebusy, workloads):
     rename = workloads.argv("rename", before=0.05, after=0.1)
     reports, result = corebusy.run_json("--by=comm", "--", *rename)
-    assert {each["comm"]: each["cpu_time_s"] for each in only(reports)["rows"]} == {
-        "workload": about(result.measured["before_s"]), "renamed": about(result.measured["after_s"])}
+    times = {each["comm"]: each["cpu_time_s"] for each in only(reports)["rows"]}
+    assert times.keys() == {"workload", "renamed"}
     assert only(corebusy.report("--by=process", "--", *rename)["rows"])["comm"] == "renamed"
+    with noisy():
+        assert times["workload"] == about(result.measured["before_s"])
+        assert times["renamed"] == about(result.measured["after_s"])
 
 
 @attempts(2)
@@ -64,8 +72,10 @@ def test_exec_splits_a_comm_but_not_a_process(corebusy):
     script = f"i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; exec {in_shell('spin', seconds=0.05)}"
     report = corebusy.report("--by=comm", "--", "sh", "-c", script)
     assert {each["comm"] for each in report["rows"]} == {"sh", "workload"}
-    assert row(report, comm="workload")["cpu_time_s"] < 0.06 and row(report, comm="sh")["cpu_time_s"] > 0.004
     assert only(corebusy.report("--by=process", "--", "sh", "-c", script)["rows"])["comm"] == "workload"
+    with noisy():
+        assert row(report, comm="workload")["cpu_time_s"] < 0.06
+        assert row(report, comm="sh")["cpu_time_s"] > 0.004
 
 
 @attempts(2)
@@ -75,7 +85,8 @@ def test_exec_from_a_second_thread_stays_one_process(corebusy, workloads):
     reports, result = corebusy.run_json("--by=process", "--", sys.executable, "-S", "-c", script)
     process = only(only(reports)["rows"])
     assert (process["pid"], process["comm"]) == (result.measured["pid"], "workload")
-    assert process["cpu_time_s"] == about(result.measured["cpu_s"])
+    with noisy():
+        assert process["cpu_time_s"] == about(result.measured["cpu_s"])
 
 
 @attempts(2)
@@ -83,7 +94,9 @@ def test_threads_have_rows_of_their_own(corebusy, workloads):
     reports, result = corebusy.run_json("--by=thread", "--", *workloads.argv("threads", count=16, each=0.01))
     *workers, main = only(reports)["rows"]
     assert main["tid"] == result.measured["pid"] and len({each["tid"] for each in workers}) == 16
-    assert all(each["pid"] == main["tid"] and each["cpu_time_s"] == about(0.01) for each in workers)
+    assert all(each["pid"] == main["tid"] for each in workers)
+    with noisy():
+        assert [each["cpu_time_s"] for each in workers] == [about(0.01)] * 16
 
 
 @attempts(2)
@@ -97,7 +110,8 @@ for cpu in [{WORK_CPU}, {CPUS[0]}] * 10:
 """
     report = corebusy.report("--", sys.executable, "-S", "-c", script, cpu=CPUS[0])
     assert count(report, "cpu-migrations") == 20
-    assert row(report, cpu=WORK_CPU)["cpu_time_s"] == about(0.05)
+    with noisy():
+        assert row(report, cpu=WORK_CPU)["cpu_time_s"] == about(0.05)
 
 
 def test_command_includes_orphans_and_nothing_else(corebusy, workloads):

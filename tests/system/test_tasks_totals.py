@@ -8,7 +8,7 @@ from pytest import approx
 
 from harness.figures import count, cpu_time, csv_rows, rows
 from harness.machine import CPUS, descriptor_fields, heap_bytes, perf_stat
-from harness.noise import attempts, least_growth
+from harness.noise import attempts, least_growth, noisy
 from harness.output import only, row
 from harness.process import wait_until
 from harness.workloads import WORK_CPU
@@ -39,8 +39,9 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
     by_process, by_cgroup = (view.stop().expect().report for view in views)
     ours = [cpu_time(rows(by_process, comm=link.name)), row(by_cgroup, cgroup=cgroup.name)["cpu_time_s"]]
     print(ours, waited, cgroup.cpu_seconds() - before)
-    assert ours == approx([waited, cgroup.cpu_seconds() - before], rel=0.02)
     assert not any(by_process["lost"].values())
+    with noisy():
+        assert ours == approx([waited, cgroup.cpu_seconds() - before], rel=0.02)
 
 
 @attempts(4)
@@ -53,7 +54,8 @@ def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
     wake_ups = 500
     report = corebusy.report("--", *workloads.argv("sleep", seconds=0.5, period=0.5 / wake_ups))
     waited = report["command"]["user_s"] + report["command"]["system_s"]
-    assert 0.9 * waited < report["total"]["cpu_time_s"] < 1.35 * waited
+    with noisy():
+        assert 0.9 * waited < report["total"]["cpu_time_s"] < 1.35 * waited
 
 
 @pytest.mark.parametrize("command, settings, name, within", [
@@ -64,7 +66,9 @@ def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
 @attempts(3)
 def test_events_agree_with_perf(corebusy, workloads, command, settings, name, within):
     argv = ["--", "taskset", "-c", WORK_CPU, *workloads.argv(command, **settings)]
-    assert count(corebusy.report(*argv), name) == approx(perf_stat([name], *argv)[name], rel=within)
+    ours, theirs = count(corebusy.report(*argv), name), perf_stat([name], *argv)[name]
+    with noisy():
+        assert ours == approx(theirs, rel=within)
 
 
 @pytest.mark.parametrize("by", ["process", "cgroup"])
@@ -81,7 +85,8 @@ def test_rows_add_up_to_the_machines_busy_time(corebusy, workloads, by):
     workloads.run("children", count=300)
     end_interval(2)
     machine, tasks = (view.stop().expect().reports[1] for view in views)
-    assert cpu_time(tasks["rows"]) == approx(machine["total"]["cpu_time_s"], rel=0.02)
+    with noisy():
+        assert cpu_time(tasks["rows"]) == approx(machine["total"]["cpu_time_s"], rel=0.02)
 
 
 @pytest.mark.sanitize
@@ -96,9 +101,10 @@ def test_in_task_rows_100_percent_is_one_cpu(corebusy, workloads):
 def test_running_task_is_flushed_at_each_edge(corebusy, workloads):
     spinner = workloads.start("spin", seconds=30, cpu=WORK_CPU)
     reports = corebusy.reports("-I30ms", "-n5", "-C", WORK_CPU, "--by=process", cpu=CPUS[0])
-    for report in reports:
-        assert rows(report, pid=spinner.pid)
-        assert cpu_time(report["rows"]) == approx(report["duration_s"], rel=0.01)
+    assert all(rows(report, pid=spinner.pid) for report in reports)
+    with noisy():
+        for report in reports:
+            assert cpu_time(report["rows"]) == approx(report["duration_s"], rel=0.01)
 
 
 @pytest.mark.sanitize
@@ -108,12 +114,13 @@ def test_what_does_not_fit_goes_to_a_counted_overflow_row(corebusy, workloads, t
     report = corebusy.report(*options)
     used = report["command"]["user_s"] + report["command"]["system_s"]
     assert row(report, comm="[overflow]")["cpu_time_s"] > 0 and report["lost"]["keys"] > 0
-    assert cpu_time(report["rows"]) == approx(used, rel=0.1)
     assert cpu_time(report["rows"]) == approx(report["total"]["cpu_time_s"], abs=1e-6)
     table = corebusy.run(*options).stderr
     assert "[overflow]" in table and "--max-keys" in table
     corebusy.run("--format=csv", "-o", tmp_path / "csv", *options)
     assert int(csv_rows((tmp_path / "csv").read_text())[0]["lost_keys"]) > 0
+    with noisy():
+        assert cpu_time(report["rows"]) == approx(used, rel=0.1)
 
 
 def test_dead_tasks_are_forgotten(corebusy, workloads):

@@ -3,8 +3,30 @@
 import functools
 
 
+class Spoiled(AssertionError):
+    """A noisy measurement missed its bound. No other failure is ever retried."""
+
+
+class noisy:
+    """`with noisy():` declares that the assertions written in the block compare noisy measurements.
+
+    A check that fails in a function called from the block, such as the harness's checks of an exit
+    status or of a row's identity, keeps its own error type, and so fails the test at once.
+    """
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, kind, failure, traceback):
+        if kind is AssertionError and traceback.tb_next is None:
+            raise Spoiled(*failure.args) from failure
+
+
 def attempts(count):
-    """Runs a test up to `count` times, until its assertions hold. Its fixtures are made once."""
+    """Runs a test up to `count` times while a `noisy` block fails. Its fixtures are made once.
+
+    Check statuses and names before that block, so that every attempt checks them.
+    """
 
     def decorate(test):
         @functools.wraps(test)
@@ -12,7 +34,7 @@ def attempts(count):
             for _ in range(count - 1):
                 try:
                     return test(*args, **kwargs)
-                except AssertionError as failure:
+                except Spoiled as failure:
                     print(f"trying again after: {failure}")
             return test(*args, **kwargs)
 
