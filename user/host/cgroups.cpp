@@ -80,39 +80,57 @@ Hierarchies find_hierarchies(const Host& host) {
   return found;
 }
 
-std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarchies& hierarchies,
-                                                 std::string_view path) {
-  std::array<uint64_t, CB_HIERARCHIES> as_directory{};
-  std::array<uint64_t, CB_HIERARCHIES> below_root{};
-  std::string mounts;
-  for (size_t i = 0; i < hierarchies.size(); i++) {
-    const auto& hierarchy = hierarchies[i];
-    const auto top = hierarchy ? directory_status(host.path(hierarchy->mount)) : std::nullopt;
-    if (!hierarchy || !top) continue;
-    mounts += (mounts.empty() ? "" : ", ") + hierarchy->mount;
-    const auto key_at = [&](const std::string& directory) -> uint64_t {
-      const auto status = directory_status(host.path(directory));
-      return status && status->st_dev == top->st_dev ? key_of(hierarchy->number, status->st_ino)
-                                                     : 0;
-    };
-    const bool names_root = path == hierarchy->root || path.starts_with(hierarchy->root + "/");
-    const size_t mounted_part = names_root ? hierarchy->root.size() : 0;
-    if (path.size() > 1) as_directory[i] = key_at(std::string(path));
-    below_root[i] = key_at(fmt::format("{}/{}", hierarchy->mount, path.substr(mounted_part)));
-  }
-  for (const auto& keys : {below_root, as_directory}) {
-    if (std::ranges::any_of(keys, [](uint64_t key) { return key != 0; })) return keys;
-  }
-  if (const auto paths = CgroupPaths(host, hierarchies).labelled(path); paths.size() == 1) {
-    return find_cgroup(host, hierarchies, *paths.begin());
-  } else if (!paths.empty()) {
+ChosenCgroup::ChosenCgroup(const Host& host, const Hierarchies& hierarchies,
+                           std::string_view text) {
+  if (find(host, hierarchies, text)) return;
+  const auto paths = CgroupPaths(host, hierarchies).labelled(text);
+  if (paths.size() > 1) {
     throw usage_error(
-        fmt::format("'{}' could be any of {}; give the path", path, fmt::join(paths, ", ")));
+        fmt::format("'{}' could be any of {}; give the path", text, fmt::join(paths, ", ")));
+  }
+  if (!paths.empty() && find(host, hierarchies, *paths.begin())) return;
+  std::vector<std::string> mounts;
+  for (const auto& hierarchy : hierarchies) {
+    if (hierarchy) mounts.push_back(hierarchy->mount);
   }
   if (mounts.empty())
     throw Error("no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup");
-  throw usage_error(fmt::format(
-      "no cgroup '{}'; give one container's name, or one directory below {}", path, mounts));
+  throw usage_error(
+      fmt::format("no cgroup '{}'; give one container's name, or one directory below {}", text,
+                  fmt::join(mounts, ", ")));
+}
+
+std::array<uint64_t, CB_HIERARCHIES> ChosenCgroup::keys() const {
+  std::array<uint64_t, CB_HIERARCHIES> keys{};
+  std::ranges::transform(directories_, keys.begin(), &Directory::key);
+  return keys;
+}
+
+uint64_t ChosenCgroup::Directory::key() const {
+  const auto status = path.empty() ? std::nullopt : directory_status(path);
+  return status && status->st_dev == device ? key_of(hierarchy, status->st_ino) : 0;
+}
+
+// Takes `path` as below the hierarchies' roots, and failing that as a directory.
+bool ChosenCgroup::find(const Host& host, const Hierarchies& hierarchies, std::string_view path) {
+  for (const bool is_below_root : {true, false}) {
+    bool found = false;
+    for (size_t i = 0; i < hierarchies.size(); i++) {
+      const auto& hierarchy = hierarchies[i];
+      const auto top = hierarchy ? directory_status(host.path(hierarchy->mount)) : std::nullopt;
+      if (!hierarchy || !top) continue;
+      const bool names_root = path == hierarchy->root || path.starts_with(hierarchy->root + "/");
+      const std::string below_root = fmt::format(
+          "{}/{}", hierarchy->mount, path.substr(names_root ? hierarchy->root.size() : 0));
+      const Directory directory{host.path(is_below_root ? below_root : std::string(path)),
+                                top->st_dev, hierarchy->number};
+      if (directory.key() == 0) continue;
+      directories_[i] = directory;
+      found = true;
+    }
+    if (found) return true;
+  }
+  return false;
 }
 
 CgroupPaths::CgroupPaths(Host host, Hierarchies hierarchies)

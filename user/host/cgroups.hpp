@@ -21,10 +21,35 @@ struct Hierarchy {
 using Hierarchies = std::array<std::optional<Hierarchy>, CB_HIERARCHIES>;
 Hierarchies find_hierarchies(const Host& host);
 
-// A cgroup's key in each hierarchy that has it, else 0. `path` is a directory, a path below the
-// hierarchies' roots, or a short name. Throws if there is no such cgroup.
-std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host, const Hierarchies& hierarchies,
-                                                 std::string_view path);
+// The cgroup that the user named. It stays chosen when it is removed and made again.
+class ChosenCgroup {
+ public:
+  // `text` is a directory, a path below the hierarchies' roots, or a short name. Throws if there
+  // is no such cgroup.
+  ChosenCgroup(const Host& host, const Hierarchies& hierarchies, std::string_view text);
+
+  // Its present key in each hierarchy, or 0 where it is gone or was not there at first.
+  std::array<uint64_t, CB_HIERARCHIES> keys() const;
+
+ private:
+  struct Directory {
+    std::string path;
+    uint64_t device = 0;
+    uint64_t hierarchy = 0;
+
+    uint64_t key() const;
+  };
+
+  bool find(const Host& host, const Hierarchies& hierarchies, std::string_view path);
+
+  std::array<Directory, CB_HIERARCHIES> directories_;
+};
+
+inline std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host,
+                                                        const Hierarchies& hierarchies,
+                                                        std::string_view text) {
+  return ChosenCgroup(host, hierarchies, text).keys();
+}
 
 // Paths by key, also for cgroups removed a moment ago.
 class CgroupPaths {

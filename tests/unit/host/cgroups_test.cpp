@@ -32,7 +32,7 @@ class Cgroups : public FakeHost {
     }
     return text;
   }
-  auto find(const char* path) { return find_cgroup(host, find_hierarchies(host), path); }
+  auto find(const char* path) { return ChosenCgroup(host, find_hierarchies(host), path).keys(); }
 
  private:
   std::string mounts_;
@@ -56,6 +56,16 @@ TEST_F(Cgroups, HybridHost) {
   EXPECT_EQ(find("/a"), (Keys{key(0, "/cg/unified/a"), key(3, "/cg/cpu/a"), 0}));
   EXPECT_EQ(find("a"), find("/a"));
   EXPECT_THAT(error_of([&] { find("/b"); }), testing::StartsWith("usage: no cgroup '/b'"));
+}
+
+TEST_F(Cgroups, AChosenOneIsFoundAgainWhenItIsMadeAgain) {
+  mount("/", "/cg", "cgroup2", "rw");
+  make("/cg/system.slice/db.service");
+  const ChosenCgroup chosen(host, find_hierarchies(host), "db.service");
+  std::filesystem::rename(host.path("/cg/system.slice/db.service"), host.path("/old"));
+  EXPECT_EQ(chosen.keys(), Keys{});
+  make("/cg/system.slice/db.service");
+  EXPECT_EQ(chosen.keys(), (Keys{key(0, "/cg/system.slice/db.service"), 0, 0}));
 }
 
 TEST_F(Cgroups, AJointMountCountsOnceAndTheWidestMountWins) {
