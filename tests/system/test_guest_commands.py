@@ -65,7 +65,7 @@ SECTIONS = {
 # With cycles from the TSC and ref-cycles from a clock in nanoseconds, each ratio is known.
 FED = "--counter cycles=msr/tsc/ --counter ref-cycles=cpu-clock"
 X86_SECTIONS = {
-    "tsc": "dmesg | grep -o 'tsc: .* [0-9.]* MHz' | tail -n 1",
+    "tsc": "{ cat /tmp/boot.log; dmesg; } | grep -o 'tsc: .* [0-9.]* MHz' | tail -n 1",
     "fed cpu": measure(f"stat -d 0.3 {FED}"),
     "fed aperf": measure("stat -d 0.3 --counter aperf=cpu-clock --counter mperf=msr/tsc/"),
     "fed process": measure(f"stat -d 0.3 --by process {FED}"),

@@ -6,7 +6,7 @@ when_ready() {
 	rm -f /tmp/ready
 	mkfifo /tmp/ready
 	"$@" 3>/tmp/ready &
-	[ "$(head -c 1 /tmp/ready | wc -c)" = 1 ]
+	read -r _ </tmp/ready
 }
 
 # start_corebusy ARGS: returns once it is measuring, with its PID in $corebusy.
