@@ -2,22 +2,25 @@
 
 import pytest
 
-from harness.guest import X86_5_10, X86_NEWEST
+from harness.guest_pmu import AMD, VM
 
 pytestmark = pytest.mark.guest
 
 
-def test_warning_fails_its_section_and_the_later_ones():
-    sections = {"before": "uname -r", "warns": "echo 'WARNING: CPU: 0' >/dev/kmsg", "after": "true"}
-    ran = X86_5_10.run(sections)
-    assert ran["before"].expect().stdout.startswith("5.10.")
-    for name in ["warns", "after"]:
-        with pytest.raises(AssertionError, match="complained in section 'warns'"):
-            ran[name]
-
-
-def test_panic_fails_its_section():
-    ran = X86_NEWEST.run({"before": "true", "dies": "echo c >/proc/sysrq-trigger"})
+# The oldest and the newest kernel word their complaints differently.
+@pytest.mark.parametrize(
+    "machine, script, blame",
+    [
+        (VM, "load misbehave warn", "(?s)complained in section 'bad'.*WARNING"),
+        (AMD, "load misbehave warn", "(?s)complained in section 'bad'.*WARNING"),
+        (AMD, "load misbehave oops", "(?s)complained in section 'bad'.*NULL pointer"),
+        (VM, "echo c >/proc/sysrq-trigger", "(?s)stopped in section 'bad'.*Kernel panic"),
+    ],
+    ids=["old warning", "new warning", "oops", "panic"],
+)
+def test_trouble_fails_its_section_and_the_later_ones(machine, script, blame):
+    ran = machine.but(smp="1").run({"before": "true", "bad": script, "after": "true"})
     ran["before"].expect()
-    with pytest.raises(AssertionError, match="stopped in section 'dies'"):
-        ran["dies"]
+    for name in ["bad", "after"]:
+        with pytest.raises(AssertionError, match=blame):
+            ran[name]
