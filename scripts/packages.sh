@@ -3,7 +3,7 @@
 
 # Libraries with compiled code, which a cross build needs for its own architecture too.
 native_libraries=(libbpf-dev libelf-dev zlib1g-dev libzstd-dev liblzma-dev libutf8proc-dev
-	libncurses-dev libevent-dev)
+	libncurses-dev libevent-dev libdw-dev libiberty-dev)
 
 build_packages=("${native_libraries[@]}" g++ make ninja-build cmake clang llvm bpftool scdoc
 	libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev)
@@ -15,6 +15,7 @@ peer_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 linux-perf pr
 test_packages=("${build_packages[@]}" "${peer_packages[@]}"
 	libclang-rt-14-dev clang-format clang-tidy shellcheck mypy
 	python3-pytest python3-pytest-xdist python3-jsonschema
+	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld
 	strace locales ncurses-term libcap2-bin git file man-db dpkg-dev systemd prometheus
 	qemu-system-x86 qemu-system-arm cpio xz-utils zstd g++-aarch64-linux-gnu)
 

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <array>
+#include <climits>
+
 #include "base/io.hpp"
 #include "model/quantities.hpp"
 
@@ -22,6 +25,12 @@ std::vector<std::string> Host::list(std::string_view inside) const {
 std::vector<int> Host::cpu_list(std::string_view inside) const {
   const std::string cpus = text(inside);
   return cpus.empty() ? std::vector<int>{} : parse_cpu_list(cpus);
+}
+
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), size > 0 ? static_cast<size_t>(size) : 0};
 }
 
 std::string_view field_value(std::string_view text, std::string_view name) {

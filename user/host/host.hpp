@@ -32,6 +32,9 @@ class Host {
   std::string root_;
 };
 
+// Where a symbolic link points; empty if it cannot be read.
+std::string link_target(const std::string& path);
+
 // The value of a "name: value" line, as in /proc/cpuinfo and /proc/PID/status.
 std::string_view field_value(std::string_view text, std::string_view name);
 

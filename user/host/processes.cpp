@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <map>
 
 #include "base/io.hpp"
+#include "host/process_folders.hpp"
 
 namespace corebusy {
 
@@ -19,9 +19,10 @@ bool in_pid_namespace(const Host& host) {
 }
 
 bool proc_is_ours(const Host& host) {
-  std::array<char, 16> link{};
-  return readlink(host.path("/proc/self").c_str(), link.data(), link.size() - 1) > 0 &&
-         parse_number<int>(link.data()) == getpid();
+  // NSpid has a number for each namespace from that of /proc down to ours.
+  return parse_number<int>(link_target(host.path("/proc/self"))) == getpid() &&
+         (!in_pid_namespace(host) ||
+          split(field_value(host.text("/proc/self/status"), "NSpid"), "\t").size() <= 1);
 }
 
 size_t thread_count(const Host& host) {
@@ -39,10 +40,8 @@ std::vector<int> with_descendants(const Host& host, std::span<const int> pids) {
   for (const std::string& entry : host.list("/proc")) {
     const auto pid = parse_number<int>(entry);
     if (!pid) continue;
-    // The name before these columns may hold anything, parentheses too.
-    const std::string status = host.text(fmt::format("/proc/{}/stat", *pid));
-    const auto columns = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
-    if (columns.size() > 1) children.emplace(parse_number<int>(columns[1]).value_or(0), *pid);
+    const auto origin = parse_process_origin(host.text(fmt::format("/proc/{}/stat", *pid)));
+    if (origin) children.emplace(origin->parent, *pid);
   }
   std::vector<int> family(pids.begin(), pids.end());
   for (size_t i = 0; i < family.size(); i++) {

@@ -11,6 +11,8 @@ namespace corebusy {
 namespace {
 
 constexpr size_t ring_bytes = size_t{256} * 1024;
+// Enough for a mapping with a long path, and the count of lost notices that precedes it.
+constexpr size_t bell_room_bytes = 512;
 
 template <typename T>
 T field_at(const std::string& record, size_t offset) {
@@ -48,24 +50,40 @@ std::optional<ProcessEvent> decode(const perf_event_header& header, const std::s
 
 }  // namespace
 
-SideBand::SideBand(int cpu) {
+SideBand::Ring SideBand::open_ring(int cpu, size_t bytes, uint32_t wake_after_bytes) {
   perf_event_attr attributes =
       attributes_for({.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, {}, cpu);
   attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
   attributes.sample_id_all = attributes.use_clockid = attributes.watermark = 1;
   attributes.sample_type = PERF_SAMPLE_TIME;
   attributes.clockid = CLOCK_MONOTONIC;
-  attributes.wakeup_watermark = 1;
-  event_ = PerfEvent(attributes, cpu);
-  if (event_.error() == ENODEV) return;
-  if (!event_) throw system_error("cannot follow code mappings", event_.error());
-  ring_ = Mapping(event_.fd(), getpagesize() + ring_bytes);
-  if (!ring_) throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
+  attributes.wakeup_watermark = wake_after_bytes;
+  Ring ring{PerfEvent(attributes, cpu)};
+  if (ring.event.error() == ENODEV) return ring;
+  if (!ring.event) throw system_error("cannot follow code mappings", ring.event.error());
+  ring.memory = Mapping(ring.event.fd(), getpagesize() + bytes);
+  if (!ring.memory)
+    throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
+  return ring;
+}
+
+SideBand::SideBand(int cpu)
+    : notices_(open_ring(cpu, ring_bytes, ring_bytes / 4)),
+      bell_(open_ring(cpu, getpagesize(), 1)) {
+  if (!bell_.memory) notices_ = {};
+  if (*this) arm_bell();
+}
+
+void SideBand::arm_bell() {
+  auto* control = bell_.memory.as<perf_event_mmap_page>();
+  const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
+  std::atomic_ref(control->data_tail)
+      .store(head + bell_room_bytes - control->data_size, std::memory_order_release);
 }
 
 uint64_t SideBand::drain(std::vector<ProcessEvent>& events) {
-  auto* control = ring_.as<perf_event_mmap_page>();
-  const char* data = ring_.as<char>() + control->data_offset;
+  auto* control = notices_.memory.as<perf_event_mmap_page>();
+  const char* data = notices_.memory.as<char>() + control->data_offset;
   const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
   uint64_t lost = 0;
   std::string record;

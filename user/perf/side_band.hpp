@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -24,20 +25,33 @@ struct ProcessEvent {
 };
 
 // The kernel's notices of forks, execs, code mappings and exits on one CPU.
+//
+// Waking a reader costs the process that caused the notice an interrupt. So the ring of notices
+// wakes nobody until it fills up, and a second, tiny one serves as a doorbell: it gets the same
+// notices and wakes for each, but has room for only a few until it is armed again.
 class SideBand {
  public:
   // Stays closed if the CPU is offline.
   explicit SideBand(int cpu);
 
-  explicit operator bool() const { return static_cast<bool>(ring_); }
-  // Readable as soon as there is a notice.
-  [[nodiscard]] int fd() const { return event_.fd(); }
+  explicit operator bool() const { return static_cast<bool>(notices_.memory); }
+  // One is readable when the ring is filling up, the other when the bell has rung.
+  [[nodiscard]] std::array<int, 2> fds() const { return {notices_.event.fd(), bell_.event.fd()}; }
   // Returns how many the kernel had to drop.
   uint64_t drain(std::vector<ProcessEvent>& events);
+  // Makes the next notice ring the bell.
+  void arm_bell();
 
  private:
-  PerfEvent event_;
-  Mapping ring_;
+  struct Ring {
+    PerfEvent event;
+    Mapping memory;
+  };
+
+  static Ring open_ring(int cpu, size_t bytes, uint32_t wake_after_bytes);
+
+  Ring notices_;
+  Ring bell_;
 };
 
 }  // namespace corebusy

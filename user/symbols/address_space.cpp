@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbols/code_file.hpp"
+
 namespace corebusy {
 namespace {
 
@@ -22,7 +24,7 @@ std::vector<Region>::const_iterator AddressSpace::first_ending_after(uint64_t ad
 }
 
 bool AddressSpace::add(const Region& region) {
-  has_generated_code_ |= !region.file;
+  may_have_generated_code_ |= !region.file || region.file->may_be_generated();
   const auto first = first_ending_after(region.start);
   // JIT compilers announce the same pages over and over.
   if (first != current_.end() && first->start <= region.start && first->end >= region.end &&

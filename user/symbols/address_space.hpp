@@ -14,10 +14,12 @@ struct Region {
   uint64_t offset_bias = 0;        // address + this = file offset, modulo 2^64
   std::shared_ptr<CodeFile> file;  // null for generated code
   uint64_t since_ns = 0;
+  uint64_t image_start = 0;  // see CodeMapping; if set, offset_bias is not
 
   [[nodiscard]] bool holds(uint64_t address) const { return address >= start && address < end; }
   [[nodiscard]] bool means_same_as(const Region& other) const {
-    return file == other.file && (!file || offset_bias == other.offset_bias);
+    return file == other.file &&
+           (!file || (offset_bias == other.offset_bias && image_start == other.image_start));
   }
 };
 
@@ -32,7 +34,8 @@ class AddressSpace {
 
   [[nodiscard]] bool empty() const { return current_.empty(); }
   [[nodiscard]] bool is_full() const;
-  [[nodiscard]] bool has_generated_code() const { return has_generated_code_; }
+  [[nodiscard]] bool may_have_generated_code() const { return may_have_generated_code_; }
+  [[nodiscard]] const std::vector<Region>& regions() const { return current_; }
 
  private:
   struct Covered {
@@ -44,7 +47,7 @@ class AddressSpace {
 
   std::vector<Region> current_;   // disjoint, by address
   std::vector<Covered> covered_;  // oldest first
-  bool has_generated_code_ = false;
+  bool may_have_generated_code_ = false;
 };
 
 }  // namespace corebusy

@@ -2,8 +2,9 @@
 
 #include <sys/auxv.h>
 
+#include <cerrno>
+
 #include "symbols/debug_file.hpp"
-#include "symbols/procfs.hpp"
 #include "symbols/untrusted_file.hpp"
 
 namespace corebusy {
@@ -11,6 +12,8 @@ namespace corebusy {
 CodeFile::CodeFile(CodeMapping announcement) : announcement_(std::move(announcement)) {
   const std::string_view path = without_deleted_mark(announcement_.path);
   dso_ = path.substr(path.rfind('/') + 1);
+  may_be_generated_ =
+      path != announcement_.path || path.starts_with("/memfd:") || path.starts_with("/dev/shm/");
 }
 
 std::shared_ptr<CodeFile> CodeFile::vdso() {
@@ -19,57 +22,84 @@ std::shared_ptr<CodeFile> CodeFile::vdso() {
   if (header == nullptr) return file;
   // The section headers come last.
   const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
-  file->source_ =
-      std::make_shared<ByteSource>(std::string(reinterpret_cast<const char*>(header), size));
+  file->hold(memory_file({reinterpret_cast<const char*>(header), size}));
   return file;
 }
 
-bool CodeFile::attach(Fd file, std::shared_ptr<const Fd> root) {
+bool CodeFile::hold(Fd file) {
   if (!file || overwritten_) return false;
   auto source = std::make_shared<ByteSource>(std::move(file));
   if (version_ != FileVersion{} && version_ != source->version()) return false;
   version_ = source->version();
   is_elf_ = source->read(0, SELFMAG) == ELFMAG;
-  source_ = std::move(source);
-  root_ = std::move(root);
+  binary_ = std::move(source);
+  is_open_ = true;
   return true;
+}
+
+void CodeFile::adopt(FileCopy copy) {
+  make_foreign();
+  version_ = copy.version;
+  binary_ = std::move(copy.binary);
+  debug_file_ = std::move(copy.debug_file);
+  is_elf_ = binary_ != nullptr;
+  is_open_ = true;
+  count_copies();
+}
+
+void CodeFile::make_foreign() {
+  close();
+  is_foreign_ = true;
 }
 
 void CodeFile::close() {
   symbols_.reset();
-  source_.reset();
-  root_.reset();
+  binary_.reset();
+  debug_file_.reset();
+  copy_bytes_ = 0;
+  is_open_ = false;
+}
+
+void CodeFile::count_copies() {
+  copy_bytes_ =
+      (binary_ ? binary_->memory_bytes() : 0) + (debug_file_ ? debug_file_->memory_bytes() : 0);
 }
 
 void CodeFile::check_content() {
   use.mapped_since_check = false;
-  if (!source_ || !source_->changed()) return;
+  if (!binary_ || !binary_->changed()) return;
   overwritten_ = true;
   close();
 }
 
-SymbolTable CodeFile::load_symbols(uint32_t pid) const {
-  const auto binary = ElfFile::parse(source_);
-  if (!binary) return {};
-  if (binary->section_of_type(SHT_SYMTAB) != nullptr) return {*binary, std::nullopt};
-  const Fd live_root = root_ ? Fd() : open_process_root(pid);
-  return {*binary, find_debug_file(*binary, announcement_.path, root_ ? *root_ : live_root)};
+bool CodeFile::find_debug_file_on_root_mount(ElfFile& binary) {
+  bool left_the_mount = false;
+  const auto open_path = [&](const std::string& path) {
+    Fd handle = open_handle_on_root_mount(path);
+    left_the_mount |= !handle && errno == EXDEV;
+    return handle;
+  };
+  debug_file_ = find_debug_file(binary, announcement_.path, {open_path});
+  count_copies();
+  return !left_the_mount || announcement_.inode == 0;
 }
 
-CodePlace CodeFile::locate(uint32_t pid, uint64_t file_offset) {
-  if (!symbols_ || use.mapped_since_check) check_content();
-  if (!source_) return {.file_offset = file_offset};
-  if (!symbols_) symbols_ = load_symbols(pid);
-  return symbols_->locate(file_offset);
+SymbolTable* CodeFile::symbols() {
+  if (!is_foreign_ && (!symbols_ || use.mapped_since_check)) check_content();
+  if (symbols_) return &*symbols_;
+  if (!is_open_) return nullptr;
+  std::optional<ElfFile> binary = binary_ ? ElfFile::parse(binary_) : std::nullopt;
+  if (!binary) return &symbols_.emplace();
+  if (!is_foreign_ && !find_debug_file_on_root_mount(*binary)) {
+    make_foreign();
+    return nullptr;
+  }
+  return &symbols_.emplace(*binary, debug_file_);
 }
 
 bool CodeFile::is_deleted() const {
-  const auto status = source_ ? status_of(source_->file()) : std::nullopt;
+  const auto status = binary_ && !is_foreign_ ? status_of(binary_->file()) : std::nullopt;
   return status && status->stx_nlink == 0;
-}
-
-size_t CodeFile::descriptors() const {
-  return (source_ ? 1 : 0) + (symbols_ && symbols_->holds_debug_file() ? 1 : 0);
 }
 
 }  // namespace corebusy

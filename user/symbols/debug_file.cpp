@@ -34,25 +34,25 @@ bool may_describe(const Fd& debug_file, const ElfFile& binary) {
          ((debug->stx_mode & S_IROTH) != 0 || (program && program->stx_uid == debug->stx_uid));
 }
 
-std::optional<ElfFile> open_debug_file(const Fd& root, const std::string& path,
-                                       const ElfFile& binary, std::optional<uint32_t> crc) {
-  Fd file = open_for_reading(open_handle_in_root(root, path));
-  if (!may_describe(file, binary)) return std::nullopt;
+SharedSource open_debug_file(const Fd& handle, const ElfFile& binary, const std::string& build_id,
+                             std::optional<uint32_t> crc) {
+  Fd file = open_for_reading(handle);
+  if (!may_describe(file, binary)) return nullptr;
   auto debug = ElfFile::parse(std::make_shared<ByteSource>(std::move(file)));
-  if (!debug || debug->section_of_type(SHT_SYMTAB) == nullptr) return std::nullopt;
-  const std::string wanted = binary.build_id();
+  if (!debug || debug->section_of_type(SHT_SYMTAB) == nullptr) return nullptr;
   const std::string found = debug->build_id();
-  const bool same_build =
-      !wanted.empty() && !found.empty() ? wanted == found : crc && has_crc(*debug->source(), *crc);
-  return same_build ? debug : std::nullopt;
+  const bool same_build = !build_id.empty() && !found.empty()
+                              ? build_id == found
+                              : crc && has_crc(*debug->source(), *crc);
+  return same_build ? debug->source() : nullptr;
 }
 
-std::optional<ElfFile> unpack_mini_debug_info(const ElfFile& binary) {
-  const std::string packed =
-      binary.content(binary.section_named(".gnu_debugdata"), max_packed_debug_bytes);
+SharedSource unpack_mini_debug_info(ElfFile& binary) {
+  const std::string_view packed =
+      binary.bytes(binary.section_named(".gnu_debugdata"), max_packed_debug_bytes);
   lzma_stream stream = LZMA_STREAM_INIT;
   if (packed.empty() || lzma_stream_decoder(&stream, max_decoder_bytes, 0) != LZMA_OK) {
-    return std::nullopt;
+    return nullptr;
   }
   const Owned<lzma_stream, lzma_end> decoder(&stream);
   stream.next_in = reinterpret_cast<const uint8_t*>(packed.data());
@@ -65,29 +65,27 @@ std::optional<ElfFile> unpack_mini_debug_info(const ElfFile& binary) {
     stream.avail_out = debug_block_bytes;
     result = lzma_code(&stream, LZMA_FINISH);
   }
-  if (result != LZMA_STREAM_END) return std::nullopt;
+  if (result != LZMA_STREAM_END) return nullptr;
   image.resize(stream.total_out);
-  image.shrink_to_fit();
-  return ElfFile::parse(std::make_shared<ByteSource>(std::move(image)));
-}
-
-std::string build_id_path(const std::string& id) {
-  std::string hex;
-  for (const char byte : id) hex += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", hex.substr(0, 2), hex.substr(2));
+  return std::make_shared<ByteSource>(memory_file(image));
 }
 
 }  // namespace
 
-std::optional<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
-                                       const Fd& target_root) {
-  const Fd own_root = open_handle("/");
+SharedSource find_debug_file(ElfFile& binary, const std::string& path,
+                             const std::vector<PathOpener>& roots) {
+  if (binary.section_of_type(SHT_SYMTAB) != nullptr) return nullptr;
+  const std::string id = binary.build_id();
   const auto search = [&](const std::string& candidate, std::optional<uint32_t> crc) {
-    auto debug = open_debug_file(target_root, candidate, binary, crc);
-    return debug ? debug : open_debug_file(own_root, candidate, binary, crc);
+    for (const PathOpener& open_path : roots) {
+      if (auto debug = open_debug_file(open_path(candidate), binary, id, crc)) return debug;
+    }
+    return SharedSource();
   };
-  if (const std::string id = binary.build_id(); !id.empty()) {
-    if (auto debug = search(build_id_path(id), std::nullopt)) return debug;
+  if (!id.empty()) {
+    const std::string by_id =
+        fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
+    if (auto debug = search(by_id, std::nullopt)) return debug;
   }
   if (const auto link = binary.debug_link()) {
     const std::string folder = path.substr(0, path.rfind('/') + 1);

@@ -1,16 +1,19 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 
-#include "base/fd.hpp"
 #include "symbols/elf_file.hpp"
 
 namespace corebusy {
 
-// The symbols that were stripped from `binary`, which lies at `path` below `target_root`: found
-// by build id, by debuglink or as MiniDebugInfo. Never a file from another build.
-std::optional<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
-                                       const Fd& target_root);
+// Gives a handle for an absolute path, below one root.
+using PathOpener = std::function<Fd(const std::string& path)>;
+
+// The symbols that were stripped from `binary`, which lies at `path`: found by build id or by
+// debuglink below one of the roots, or as MiniDebugInfo. Never a file from another build. Null if
+// there is none, or if `binary` has its symbols.
+SharedSource find_debug_file(ElfFile& binary, const std::string& path,
+                             const std::vector<PathOpener>& roots);
 
 }  // namespace corebusy

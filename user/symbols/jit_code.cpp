@@ -4,112 +4,162 @@
 
 #include <algorithm>
 
-#include "symbols/untrusted_file.hpp"
+#include "symbols/procfs.hpp"
 
 namespace corebusy {
 namespace {
 
-constexpr uint64_t max_perf_map_file_bytes = uint64_t{256} << 20;
 constexpr size_t max_jit_name_bytes_each = size_t{64} << 20;
 constexpr size_t max_jit_name_bytes = size_t{128} << 20;
-constexpr size_t max_placeholders_each = 16384;
-constexpr size_t max_placeholders = 65536;
+constexpr size_t max_placeholders_each = size_t{1} << 20;
+constexpr size_t max_placeholders = size_t{2} << 20;
+constexpr size_t max_jit_ancestors = 4;
 constexpr size_t perf_map_block_bytes = size_t{64} << 10;
-constexpr size_t remembered_tail_bytes = 64;
-
-Fd open_process_tmp(uint32_t pid) { return open_handle_in_root(open_process_root(pid), "/tmp"); }
 
 std::string placeholder_for(uint64_t address) { return fmt::format("{:#x}", address); }
 
-std::string bytes_before(const ByteSource& file, uint64_t end) {
-  const size_t size = std::min<uint64_t>(end, remembered_tail_bytes);
-  return file.read(end - size, size);
-}
-
 }  // namespace
 
-JitCode::JitCode(uint32_t pid, DirectoryPool& directories, JitUsage& usage)
-    : pid_(pid),
-      usage_(usage),
-      dso_(fmt::format("perf-{}.map", pid)),
-      status_(read_process_status(pid)),
-      tmp_(directories.share(open_process_tmp(pid))) {}
+JitCode::JitCode(uint32_t pid, JitCommons& commons)
+    : pid_(pid), commons_(commons), dso_(fmt::format("perf-{}.map", pid)) {}
 
 JitCode::~JitCode() {
-  usage_.name_bytes -= map_.memory_bytes();
-  usage_.placeholders -= placeholders_.size();
+  stop_following();
+  commons_.name_bytes -= map_.memory_bytes();
+  commons_.placeholders -= placeholders_.size();
 }
 
-bool JitCode::is_trusted_owner(uint32_t user) const {
-  if (status_ && user == status_->file_owner) return true;
-  // A server may drop its privileges after it has first generated code.
-  const auto now = read_process_status(pid_);
-  return now && user == now->file_owner;
+void JitCode::inherit_from(const std::shared_ptr<JitCode>& parent) {
+  ancestors_ = parent->ancestors_;
+  ancestors_.insert(ancestors_.begin(), parent);
+  if (ancestors_.size() > max_jit_ancestors) ancestors_.pop_back();
 }
 
-Fd JitCode::open_map() const {
-  if (!status_) return {};
-  const Fd live_tmp = tmp_ ? Fd() : open_process_tmp(pid_);
-  const Fd handle = open_handle_of_entry(tmp_ ? *tmp_ : live_tmp,
-                                         fmt::format("perf-{}.map", status_->namespace_pid));
-  const auto file = status_of(handle);
-  if (!file || file->stx_nlink != 1 || !is_trusted_owner(file->stx_uid)) return {};
-  return open_for_reading(handle);
+void JitCode::prepare() {
+  find_author();
+  for (const auto& ancestor : ancestors_) ancestor->find_author();
+}
+
+void JitCode::find_author() {
+  if (std::exchange(is_prepared_, true)) return;
+  const auto status = process_folders().status(pid_);
+  const auto origin = process_folders().origin(pid_);
+  if (!status || !origin) return;
+  author_ = MapAuthor{.key = ++commons_.last_key,
+                      .pid = pid_,
+                      .namespace_pid = status->namespace_pid,
+                      .file_owner = status->file_owner,
+                      .start_ns = origin->start_ns};
+  errand_ = remember_map_folder(commons_.helper, *author_);
+}
+
+void JitCode::stop_following() {
+  is_prepared_ = true;
+  if (const auto author = std::exchange(author_, std::nullopt)) {
+    forget_map_folder(commons_.helper, *author);
+  }
+}
+
+void JitCode::finish() {
+  read_in_round_ = 0;
+  read_new_lines();
+  stop_following();
+}
+
+bool JitCode::take_update() {
+  if (!errand_) return true;
+  if (!commons_.helper.wait_for(*errand_)) return false;
+  MapUpdate update = unpack_map_update(std::move(std::exchange(errand_, nullptr)->answer));
+  if (!update.new_bytes) return true;
+  commons_.name_bytes -= map_.memory_bytes();
+  if (update.starts_anew) map_ = {};
+  const size_t room =
+      std::min(max_jit_name_bytes_each,
+               max_jit_name_bytes - std::min(max_jit_name_bytes, commons_.name_bytes));
+  const ByteSource lines(std::move(update.new_bytes));
+  for (uint64_t offset = 0; offset < lines.size(); offset += perf_map_block_bytes) {
+    map_.feed(lines.read(offset, perf_map_block_bytes), room);
+  }
+  commons_.name_bytes += map_.memory_bytes();
+  position_ = update.position;
+  changes_++;
+  return true;
 }
 
 void JitCode::read_new_lines() {
-  if (std::exchange(read_since_refresh_, true)) return;
-  const ByteSource file(open_map());
-  if (!file.file() || file.size() > max_perf_map_file_bytes || file.version() == version_read_) {
-    return;
+  if (std::exchange(read_in_round_, commons_.round) == commons_.round) return;
+  if (!take_update() || !author_) return;
+  errand_ = order_map_update(commons_.helper, *author_, position_);
+  take_update();
+}
+
+std::string_view JitCode::name_at(uint64_t address) {
+  prepare();
+  read_new_lines();
+  std::string_view name = map_.name_at(address);
+  for (const auto& ancestor : ancestors_) {
+    if (!name.empty()) break;
+    ancestor->read_new_lines();
+    // If the parent has used the address twice, either code may be the one that was inherited.
+    name = ancestor->map_.first_name_at(address);
   }
-  usage_.name_bytes -= map_.memory_bytes();
-  uint64_t offset = version_read_.size;
-  // Some runtimes write the whole map anew instead of appending to it.
-  if (file.version().inode != version_read_.inode || file.size() <= offset ||
-      bytes_before(file, offset) != last_bytes_read_) {
-    map_ = {};
-    offset = 0;
-  }
-  const size_t room =
-      std::min(max_jit_name_bytes_each,
-               max_jit_name_bytes - std::min(max_jit_name_bytes, usage_.name_bytes));
-  for (; offset < file.size(); offset += perf_map_block_bytes) {
-    map_.feed(file.read(offset, perf_map_block_bytes), room);
-  }
-  usage_.name_bytes += map_.memory_bytes();
-  version_read_ = file.version();
-  last_bytes_read_ = bytes_before(file, file.size());
-  grew_since_refresh_ = true;
+  return name;
 }
 
 CodeName JitCode::resolve(uint64_t address) {
+  const std::string_view name = name_at(address);
+  if (name.empty()) add_placeholder(address);
+  return {.dso = dso_,
+          .symbol = name.empty() ? placeholder_for(address) : std::string(name),
+          .resolved = !name.empty(),
+          .generated = true,
+          .address = address,
+          .hint = name.empty() ? hint : ""};
+}
+
+void JitCode::add_placeholder(uint64_t address) {
+  if (placeholders_.size() >= max_placeholders_each || commons_.placeholders >= max_placeholders ||
+      std::binary_search(placeholders_.data(), placeholders_.data() + sorted_, address)) {
+    return;
+  }
+  placeholders_.push_back(address);
+  commons_.placeholders++;
+  if (placeholders_.size() < sorted_ + sorted_ / 4) return;
+  std::ranges::sort(placeholders_);
+  const auto repeated = std::ranges::unique(placeholders_);
+  commons_.placeholders -= repeated.size();
+  placeholders_.erase(repeated.begin(), repeated.end());
+  sorted_ = placeholders_.size();
+}
+
+uint64_t JitCode::count_changes() {
   read_new_lines();
-  if (const std::string_view name = map_.name_at(address); !name.empty()) {
-    return {.dso = dso_,
-            .symbol = std::string(name),
-            .resolved = true,
-            .generated = true,
-            .address = address};
+  uint64_t changes = changes_;
+  for (const auto& ancestor : ancestors_) {
+    ancestor->read_new_lines();
+    changes += ancestor->changes_;
   }
-  if (placeholders_.size() < max_placeholders_each && usage_.placeholders < max_placeholders &&
-      placeholders_.insert(address).second) {
-    ++usage_.placeholders;
-  }
-  return {.dso = dso_, .symbol = placeholder_for(address), .generated = true, .address = address};
+  return changes;
 }
 
 void JitCode::refresh(std::vector<LateName>& names) {
-  read_since_refresh_ = false;
   if (placeholders_.empty()) return;
-  read_new_lines();
-  read_since_refresh_ = false;
-  if (!std::exchange(grew_since_refresh_, false)) return;
-  usage_.placeholders -= std::erase_if(placeholders_, [&](uint64_t address) {
-    const std::string_view name = map_.name_at(address);
-    if (!name.empty()) names.push_back({dso_, placeholder_for(address), std::string(name)});
-    return !name.empty();
-  });
+  const uint64_t changes = count_changes();
+  if (std::exchange(changes_at_refresh_, changes) == changes) return;
+  commons_.placeholders -= placeholders_.size();
+  std::vector<uint64_t> addresses = std::exchange(placeholders_, {});
+  std::ranges::sort(addresses);
+  for (size_t i = 0; i < addresses.size(); i++) {
+    if (i > 0 && addresses[i] == addresses[i - 1]) continue;
+    const std::string_view name = name_at(addresses[i]);
+    if (name.empty()) {
+      placeholders_.push_back(addresses[i]);
+    } else {
+      names.push_back({dso_, placeholder_for(addresses[i]), std::string(name)});
+    }
+  }
+  sorted_ = placeholders_.size();
+  commons_.placeholders += sorted_;
 }
 
 }  // namespace corebusy

@@ -5,6 +5,8 @@
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.hpp"
+#include "symbols/byte_source.hpp"
 #include "symbols/procfs.hpp"
 #include "symbols/untrusted_file.hpp"
 
@@ -53,19 +55,31 @@ Fd open_if_announced(const Fd& handle, const CodeMapping& mapping, Route route) 
 
 }  // namespace
 
-Fd open_mapped_file(uint32_t pid, const CodeMapping& mapping) {
+Fd open_mapped_file_on_root_mount(uint32_t pid, const CodeMapping& mapping) {
+  Fd file = open_if_announced(open_handle_on_root_mount(mapping.path), mapping, Route::Path);
+  // The debug files of a chroot are in it.
+  if (!file || link_target(process_folders().path(pid, "root")).size() > 1) return {};
+  return file;
+}
+
+Fd open_mapped_file(uint32_t pid, const CodeMapping& mapping, uint64_t mapped_unix_ns) {
   const auto through_link = [&](const std::string& link) {
-    return open_if_announced(open_handle(link), mapping, Route::ProcessLink);
+    return open_if_announced(open_handle(process_folders().path(pid, link)), mapping,
+                             Route::ProcessLink);
   };
   const auto below = [&](const Fd& root) {
     return open_if_announced(open_handle_in_root(root, mapping.path), mapping, Route::Path);
   };
-  Fd file = through_link(fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start,
-                                     mapping.start + mapping.length));
+  Fd file = through_link(
+      fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length));
   // Unlike map_files, this link needs no CAP_SYS_ADMIN.
-  if (!file) file = through_link(fmt::format("/proc/{}/exe", pid));
-  if (!file) file = below(open_process_root(pid));
+  if (!file) file = through_link("exe");
+  if (file) return file;
+  file = below(open_process_root(pid));
   if (!file) file = below(open_handle("/"));
+  // A time in the future comes from another machine's clock, and tells nothing.
+  const uint64_t written_ns = FileVersion::of(file).modified_unix_ns;
+  if (written_ns > mapped_unix_ns && written_ns <= clock_ns(CLOCK_REALTIME)) return {};
   return file;
 }
 

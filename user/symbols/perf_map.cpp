@@ -34,23 +34,24 @@ void PerfMap::add_line(std::string_view line, size_t max_memory_bytes) {
   const auto size = take_hex(line);
   if (!start || !size || *start + *size <= *start || line.empty()) return;
   const uint64_t end = *start + *size;
+  const auto first = ranges_.upper_bound(*start);
+  const bool overlaps = first != ranges_.end() && first->second.start < end;
   if (memory_bytes_ >= max_memory_bytes) {
     // Splitting a range takes memory too, and what the line overrides must not keep its name.
-    auto range = ranges_.upper_bound(*start);
-    if (range != ranges_.end() && range->second.start < end) {
-      clear_range(std::min(*start, range->second.start), end);
-    }
+    if (overlaps) clear_range(std::min(*start, first->second.start), end);
     return;
   }
+  const bool replaces_another =
+      overlaps && (first->second.replaces_another || first->second.name != line);
   clear_range(*start, end);
-  insert(*start, end, line);
+  insert(end, {*start, std::string(line), replaces_another});
 }
 
 void PerfMap::clear_range(uint64_t start, uint64_t end) {
   auto next = ranges_.upper_bound(start);
   while (next != ranges_.end() && next->second.start < end) {
     Range& range = next->second;
-    if (range.start < start) insert(range.start, start, range.name);
+    if (range.start < start) insert(start, range);
     if (next->first > end) {
       range.start = end;
       return;
@@ -60,15 +61,24 @@ void PerfMap::clear_range(uint64_t start, uint64_t end) {
   }
 }
 
-void PerfMap::insert(uint64_t start, uint64_t end, std::string_view name) {
-  ranges_.emplace_hint(ranges_.end(), end, Range{start, std::string(name)});
-  memory_bytes_ += name.size() + range_overhead_bytes;
+void PerfMap::insert(uint64_t end, Range range) {
+  memory_bytes_ += range.name.size() + range_overhead_bytes;
+  ranges_.emplace_hint(ranges_.end(), end, std::move(range));
+}
+
+const PerfMap::Range* PerfMap::range_at(uint64_t address) const {
+  const auto found = ranges_.upper_bound(address);
+  return found == ranges_.end() || found->second.start > address ? nullptr : &found->second;
 }
 
 std::string_view PerfMap::name_at(uint64_t address) const {
-  const auto found = ranges_.upper_bound(address);
-  if (found == ranges_.end() || found->second.start > address) return {};
-  return found->second.name;
+  const Range* range = range_at(address);
+  return range ? range->name : std::string_view();
+}
+
+std::string_view PerfMap::first_name_at(uint64_t address) const {
+  const Range* range = range_at(address);
+  return range && !range->replaces_another ? range->name : std::string_view();
 }
 
 }  // namespace corebusy

@@ -17,17 +17,21 @@ class PerfMap {
   void feed(std::string_view bytes, size_t max_memory_bytes);
   // Empty if no line covers it.
   [[nodiscard]] std::string_view name_at(uint64_t address) const;
+  // The same, but also empty if the line took the place of another.
+  [[nodiscard]] std::string_view first_name_at(uint64_t address) const;
   [[nodiscard]] size_t memory_bytes() const { return memory_bytes_; }
 
  private:
   struct Range {
     uint64_t start;
     std::string name;
+    bool replaces_another;
   };
 
   void add_line(std::string_view line, size_t max_memory_bytes);
   void clear_range(uint64_t start, uint64_t end);
-  void insert(uint64_t start, uint64_t end, std::string_view name);
+  void insert(uint64_t end, Range range);
+  [[nodiscard]] const Range* range_at(uint64_t address) const;
 
   std::map<uint64_t, Range> ranges_;  // disjoint, by end
   std::string partial_line_;

@@ -1,9 +1,7 @@
 #include "symbols/process_table.hpp"
 
-#include <cerrno>
-#include <csignal>
+#include <algorithm>
 
-#include "base/clock.hpp"
 #include "symbols/procfs.hpp"
 
 namespace corebusy {
@@ -11,13 +9,6 @@ namespace {
 
 // An exit can go unannounced, so every process is looked up now and then.
 constexpr uint64_t census_interval_ns = 10'000'000'000;
-
-bool is_gone(uint32_t pid, bool may_be_zombie) {
-  if (pid == 0 || (kill(static_cast<pid_t>(pid), 0) != 0 && errno == ESRCH)) return true;
-  if (!may_be_zombie) return false;
-  const auto status = read_process_status(pid);
-  return status && status->ended;
-}
 
 }  // namespace
 
@@ -54,7 +45,7 @@ void ProcessTable::forget_before(uint64_t time_ns) {
     Program& last = programs.back();
     if (!last.found_gone_ns && (census || last.may_have_ended) &&
         is_gone(pid, last.may_have_ended)) {
-      last.found_gone_ns = clock_ns();
+      last.found_gone_ns = kernel_clock_ns();
     }
     const bool evict = last.found_gone_ns && *last.found_gone_ns < time_ns;
     entry = evict ? programs_.erase(entry) : std::next(entry);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -17,7 +16,11 @@ struct Program {
   uint64_t forked_ns = 0;
   // Shared with its parent and its children until one of them maps something.
   std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();
-  std::unique_ptr<JitCode> jit;
+  std::shared_ptr<JitCode> jit;
+  // The first file that an exec maps. Unlike a library, it is never unloaded.
+  std::shared_ptr<CodeFile> executable;
+  bool awaits_executable = false;
+  bool is_sampled = false;
   // Set if mappings may be missing: from then on, /proc knows better.
   std::optional<uint64_t> incomplete_since_ns;
   uint64_t read_from_proc_ns = 0;
@@ -42,7 +45,9 @@ class ProcessTable {
 
   template <typename Visit>
   void for_each(Visit visit) {
-    for (auto& [pid, programs] : programs_) std::ranges::for_each(programs, visit);
+    for (auto& [pid, programs] : programs_) {
+      for (Program& program : programs) visit(pid, program);
+    }
   }
 
  private:

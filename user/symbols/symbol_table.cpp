@@ -1,135 +1,114 @@
 #include "symbols/symbol_table.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "symbols/demangle.hpp"
-#include "symbols/plt.hpp"
 
 namespace corebusy {
 namespace {
 
-constexpr size_t max_symbols_per_section = size_t{2} << 20;
-constexpr uint64_t max_function_bytes = (uint64_t{1} << 28) - 1;
-constexpr size_t max_symbol_name_bytes = 2048;
 constexpr size_t max_cached_name_bytes = size_t{4} << 20;
-constexpr size_t cached_name_overhead = 64;
-constexpr size_t symbols_per_read = 2048;
-// How far to look back for aliases, and for a function that encloses smaller ones.
-constexpr size_t max_overlapping_symbols = 64;
+constexpr size_t cached_name_overhead = 96;
 
-bool is_sized_code(const Elf64_Sym& symbol) {
-  const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-  return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
-         symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS && symbol.st_name != 0 &&
-         symbol.st_size != 0 && symbol.st_size <= max_function_bytes;
-}
+bool is_code(const GElf_Phdr& segment) { return (segment.p_flags & PF_X) != 0; }
 
 }  // namespace
 
-SymbolTable::SymbolTable(const ElfFile& binary, const std::optional<ElfFile>& details)
-    : segments_(binary.code_segments()),
-      unwind_index_(binary),
-      holds_debug_file_(details && details->source()->file()) {
-  add_functions(details ? *details : binary, SHT_SYMTAB);
-  // MiniDebugInfo and partly stripped files leave out what is exported.
-  add_functions(binary, SHT_DYNSYM);
-  entries_.shrink_to_fit();
-  std::ranges::sort(entries_, [](const Entry& left, const Entry& right) {
-    return left.address != right.address ? left.address < right.address : left.size > right.size;
-  });
+SymbolTable::SymbolTable(ElfFile& binary, const SharedSource& debug_file)
+    : binary_(binary.source()),
+      build_id_(binary.build_id()),
+      segments_(binary.loaded_segments()),
+      unwind_index_(binary) {
+  std::optional<ElfFile> details = debug_file ? ElfFile::parse(debug_file) : std::nullopt;
+  functions_ = FunctionIndex(binary, details ? *details : binary);
+  if (binary.section_of_type(SHT_SYMTAB) == nullptr) go_functions_ = GoFunctions(binary);
+  std::ranges::copy_if(binary.sections(), std::back_inserter(plt_sections_), is_plt);
+  const Section* imports = binary.section_of_type(SHT_DYNSYM);
+  if (const Section* strings = imports ? binary.section_at(imports->sh_link) : nullptr) {
+    stub_names_ = {binary_, strings->sh_offset, strings->sh_size};
+  }
 }
 
-void SymbolTable::add_functions(const ElfFile& elf, uint32_t section_type) {
-  const Elf64_Shdr* table = elf.section_of_type(section_type);
-  const Elf64_Shdr* strings = table ? elf.linked_section(*table) : nullptr;
-  if (strings == nullptr || strings->sh_type != SHT_STRTAB) return;
-  strings_.push_back({elf.source(), strings->sh_offset, strings->sh_size});
-
-  const uint64_t thumb_bit = elf.machine() == EM_ARM ? 1 : 0;
-  const size_t count = std::min(elf.symbol_count(*table), max_symbols_per_section);
-  entries_.reserve(entries_.size() + count);
-  for (size_t first = 0; first < count; first += symbols_per_read) {
-    for (const Elf64_Sym& symbol : elf.symbols(*table, first, symbols_per_read)) {
-      if (!is_sized_code(symbol)) continue;
-      const unsigned binding = ELF64_ST_BIND(symbol.st_info);
-      const Kind exported = binding == STB_WEAK ? Kind::Weak : Kind::Global;
-      add_entry(symbol.st_value & ~thumb_bit, symbol.st_size, symbol.st_name,
-                binding == STB_LOCAL ? Kind::Local : exported);
+std::vector<const Section*> SymbolTable::sections_needed(const ElfFile& file) {
+  const bool is_stripped = file.section_of_type(SHT_SYMTAB) == nullptr;
+  const Section* go_table = GoFunctions::section_in(file);
+  std::vector<const Section*> needed;
+  for (const Section& section : file.sections()) {
+    const uint32_t type = section.sh_type;
+    if (type == SHT_NOBITS || section.sh_offset > file.source()->size() ||
+        section.sh_size > file.source()->size() - section.sh_offset) {
+      continue;
+    }
+    if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_NOTE ||
+        describes_plt_stubs(section) || section.name == ".eh_frame_hdr" ||
+        (is_stripped && (section.name == ".eh_frame" || &section == go_table))) {
+      needed.push_back(&section);
     }
   }
-  if (section_type != SHT_DYNSYM) return;
-  for (const PltStub& stub : find_plt_stubs(elf, *table)) {
-    add_entry(stub.address, stub.size, stub.name_offset, Kind::Plt);
+  return needed;
+}
+
+std::optional<uint64_t> SymbolTable::offset_of_loaded(uint64_t distance) const {
+  if (segments_.empty()) return std::nullopt;
+  const uint64_t address = segments_[0].p_vaddr - segments_[0].p_offset + distance;
+  for (const GElf_Phdr& segment : segments_) {
+    const uint64_t within = address - segment.p_vaddr;
+    if (is_code(segment) && within < segment.p_filesz) return segment.p_offset + within;
   }
-}
-
-void SymbolTable::add_entry(uint64_t address, uint64_t size, uint32_t name_offset, Kind kind) {
-  entries_.push_back({address, name_offset, static_cast<uint32_t>(size),
-                      static_cast<uint32_t>(kind), static_cast<uint32_t>(strings_.size() - 1)});
-}
-
-std::string SymbolTable::raw_name(const Entry& entry) const {
-  const Strings& strings = strings_[entry.strings];
-  if (entry.name_offset >= strings.size) return {};
-  std::string name = strings.source->read(
-      strings.offset + entry.name_offset,
-      std::min<uint64_t>(strings.size - entry.name_offset, max_symbol_name_bytes));
-  if (strings.source->changed()) return {};
-  // "memcpy@@GLIBC_2.14" is memcpy.
-  return name.substr(0, name.find_first_of(std::string_view("\0@", 2)));
-}
-
-std::string SymbolTable::best_name(size_t last_alias, uint64_t address) const {
-  std::optional<std::tuple<Kind, size_t, std::string>> best;
-  for (size_t back = 0; back <= std::min(last_alias, max_overlapping_symbols); ++back) {
-    const Entry& entry = entries_[last_alias - back];
-    if (entry.address != address || entry.size != entries_[last_alias].size) break;
-    const std::string name = raw_name(entry);
-    std::tuple candidate(static_cast<Kind>(entry.kind), name.size(), name);
-    if (!name.empty() && (!best || candidate < *best)) best = std::move(candidate);
-  }
-  if (!best) return {};
-  const auto& [kind, length, name] = *best;
-  return demangle(name) + (kind == Kind::Plt ? "@plt" : "");
+  return std::nullopt;
 }
 
 CodePlace SymbolTable::locate(uint64_t file_offset) {
-  const auto segment = std::ranges::find_if(segments_, [&](const Elf64_Phdr& candidate) {
-    return file_offset >= candidate.p_offset &&
-           file_offset - candidate.p_offset < candidate.p_filesz;
+  const auto segment = std::ranges::find_if(segments_, [&](const GElf_Phdr& candidate) {
+    return is_code(candidate) && file_offset - candidate.p_offset < candidate.p_filesz;
   });
   if (segment == segments_.end()) return {.file_offset = file_offset};
   const uint64_t address = file_offset - segment->p_offset + segment->p_vaddr;
-  if (std::string name = name_at(address); !name.empty()) return {std::move(name)};
+  if (FunctionName name = name_at(address); !name.readable.empty()) return {std::move(name)};
   // A row for each instruction would scatter a function's weight, and rows would keep coming.
   return {.file_offset = file_offset - unwind_index_.offset_in_function(address)};
 }
 
-std::string SymbolTable::name_at(uint64_t address) {
-  const size_t end =
-      std::ranges::upper_bound(entries_, address, {}, &Entry::address) - entries_.begin();
-  for (size_t back = 1; back <= std::min(end, max_overlapping_symbols); ++back) {
-    const size_t index = end - back;
-    if (address - entries_[index].address >= entries_[index].size) continue;
-    if (name_bytes_ > max_cached_name_bytes) {
-      names_.clear();
-      name_bytes_ = 0;
-    }
-    const auto [cached, added] = names_.try_emplace(index);
-    if (added) {
-      cached->second = best_name(index, entries_[index].address);
-      name_bytes_ += cached->second.size() + cached_name_overhead;
-    }
-    return cached->second;
+FunctionName SymbolTable::name_at(uint64_t address) {
+  const auto holds_address = [&](const Section& section) { return section.holds(address); };
+  if (std::ranges::any_of(plt_sections_, holds_address)) return stub_at(address);
+  if (std::string name = go_functions_.name_at(address); !name.empty()) return {std::move(name)};
+  return function_at(address);
+}
+
+FunctionName SymbolTable::function_at(uint64_t address) {
+  const auto function = functions_.find(address, unwind_index_);
+  if (!function) return {};
+  if (name_bytes_ > max_cached_name_bytes) {
+    names_.clear();
+    name_bytes_ = 0;
   }
-  return {};
+  const auto [cached, added] = names_.try_emplace(*function);
+  FunctionName& name = cached->second;
+  if (added) {
+    name = functions_.name_of(*function);
+    name_bytes_ += name.readable.size() + name.linkage.size() + cached_name_overhead;
+  }
+  return name;
+}
+
+FunctionName SymbolTable::stub_at(uint64_t address) {
+  if (!stubs_) {
+    std::optional<ElfFile> binary = ElfFile::parse(binary_);
+    stubs_ = binary ? find_plt_stubs(*binary) : std::vector<PltStub>();
+  }
+  const auto next = std::ranges::upper_bound(*stubs_, address, {}, &PltStub::address);
+  std::string target;
+  if (next != stubs_->begin() && address - next[-1].address < next[-1].size) {
+    target = next[-1].resolver != 0 ? function_at(next[-1].resolver).readable
+                                    : demangle(stub_names_.symbol_at(next[-1].name_offset));
+  }
+  return {target.empty() ? "[plt]" : target + "@plt"};
 }
 
 size_t SymbolTable::memory_bytes() const {
-  size_t bytes = entries_.capacity() * sizeof(Entry) + name_bytes_ + unwind_index_.memory_bytes();
-  for (const Strings& strings : strings_) bytes += strings.source->memory_bytes();
-  return bytes;
+  return functions_.memory_bytes() + go_functions_.memory_bytes() + unwind_index_.memory_bytes() +
+         (stubs_ ? stubs_->capacity() * sizeof(PltStub) : 0) + name_bytes_;
 }
 
 }  // namespace corebusy

@@ -5,59 +5,50 @@
 #include <unordered_map>
 #include <vector>
 
-#include "symbols/elf_file.hpp"
-#include "symbols/unwind_index.hpp"
+#include "symbols/function_index.hpp"
+#include "symbols/go_functions.hpp"
+#include "symbols/plt.hpp"
 
 namespace corebusy {
 
 struct CodePlace {
-  std::string function;  // demangled; empty if it has no name
+  FunctionName function;
   // Without a name, where in the file the function begins. Failing that, the byte asked for.
   uint64_t file_offset = 0;
 };
 
-// The functions of one file, at 16 bytes each. Names stay in the file until they are asked for.
+// Everything that names the code of one file.
 class SymbolTable {
  public:
   SymbolTable() = default;
-  // `details` is the file with the full symbol table, if that is not `binary` itself.
-  SymbolTable(const ElfFile& binary, const std::optional<ElfFile>& details);
+  // `debug_file` has the full symbol table, or is null.
+  SymbolTable(ElfFile& binary, const SharedSource& debug_file);
+  // The sections that a table reads from a binary, or from a debug file.
+  static std::vector<const Section*> sections_needed(const ElfFile& file);
 
   CodePlace locate(uint64_t file_offset);
+  // The offset in the file of the code that is loaded so far from its first page, if any is.
+  [[nodiscard]] std::optional<uint64_t> offset_of_loaded(uint64_t distance) const;
 
+  [[nodiscard]] const std::string& build_id() const { return build_id_; }
   [[nodiscard]] size_t memory_bytes() const;
-  [[nodiscard]] bool holds_debug_file() const { return holds_debug_file_; }
 
  private:
-  // In order of preference among the names of one function.
-  enum class Kind : uint8_t { Global, Weak, Local, Plt };
+  FunctionName name_at(uint64_t address);
+  FunctionName function_at(uint64_t address);
+  FunctionName stub_at(uint64_t address);
 
-  struct Entry {
-    uint64_t address;
-    uint32_t name_offset;
-    uint32_t size : 28;
-    uint32_t kind : 2;
-    uint32_t strings : 2;  // index into strings_
-  };
-  struct Strings {
-    std::shared_ptr<const ByteSource> source;
-    uint64_t offset;
-    uint64_t size;
-  };
-
-  void add_functions(const ElfFile& elf, uint32_t section_type);
-  void add_entry(uint64_t address, uint64_t size, uint32_t name_offset, Kind kind);
-  std::string name_at(uint64_t address);
-  [[nodiscard]] std::string raw_name(const Entry& entry) const;
-  [[nodiscard]] std::string best_name(size_t last_alias, uint64_t address) const;
-
-  std::vector<Elf64_Phdr> segments_;
+  SharedSource binary_;
+  std::string build_id_;
+  std::vector<GElf_Phdr> segments_;
   UnwindIndex unwind_index_;
-  std::vector<Entry> entries_;  // by address, the larger first
-  std::vector<Strings> strings_;
-  std::unordered_map<size_t, std::string> names_;  // by index into entries_
+  FunctionIndex functions_;
+  GoFunctions go_functions_;
+  std::vector<Section> plt_sections_;
+  std::optional<std::vector<PltStub>> stubs_;  // read when one is first hit
+  StringTable stub_names_;
+  std::unordered_map<size_t, FunctionName> names_;  // by their number in functions_
   size_t name_bytes_ = 0;
-  bool holds_debug_file_ = false;
 };
 
 }  // namespace corebusy

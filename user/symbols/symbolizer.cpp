@@ -4,17 +4,18 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/clock.hpp"
 #include "symbols/file_cache.hpp"
 #include "symbols/process_table.hpp"
 #include "symbols/procfs.hpp"
+#include "symbols/runtime_hint.hpp"
+#include "symbols/untrusted_file.hpp"
 
 namespace corebusy {
 namespace {
 
 constexpr size_t max_symbolizer_descriptors = 512;
+constexpr int max_fork_depth = 4;
 constexpr uint64_t end_of_32_bit_space = uint64_t{1} << 32;
 
 // Perf events and output files need descriptors too.
@@ -24,14 +25,6 @@ size_t descriptor_budget() {
   return std::min<size_t>(max_symbolizer_descriptors, limit.rlim_cur / 2);
 }
 
-bool is_anonymous_memory(std::string_view path) {
-  constexpr std::array<std::string_view, 7> prefixes = {
-      "//anon", "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV"};
-  return path.empty() || std::ranges::any_of(prefixes, [&](std::string_view prefix) {
-           return path.starts_with(prefix);
-         });
-}
-
 }  // namespace
 
 class Symbolizer::State {
@@ -39,7 +32,7 @@ class Symbolizer::State {
   // The PID's present program. Of an unknown PID, /proc is yet to be read.
   Program& current(uint32_t pid) {
     Program* known = processes.latest(pid);
-    return known ? *known : processes.add(pid, {.incomplete_since_ns = clock_ns()});
+    return known ? *known : processes.add(pid, {.incomplete_since_ns = kernel_clock_ns()});
   }
 
   Region region_of(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns) {
@@ -47,13 +40,14 @@ class Symbolizer::State {
             .end = mapping.start + mapping.length,
             .offset_bias = mapping.file_offset - mapping.start,
             .file = file_of(pid, mapping, time_ns),
-            .since_ns = time_ns};
+            .since_ns = time_ns,
+            .image_start = mapping.image_start};
   }
 
   void complete_from_proc(uint32_t pid, Program& program) {
     const auto incomplete_since_ns = std::exchange(program.incomplete_since_ns, std::nullopt);
     if (!incomplete_since_ns) return;
-    const uint64_t now_ns = clock_ns();
+    const uint64_t now_ns = kernel_clock_ns();
     const std::vector<CodeMapping> mappings = read_code_mappings(pid);
     program.may_have_ended |= mappings.empty();
     if (program.space->empty()) program.read_from_proc_ns = now_ns;
@@ -61,12 +55,52 @@ class Symbolizer::State {
       Region region = region_of(pid, mapping, now_ns);
       region.since_ns = program.space->overlaps(region) ? *incomplete_since_ns : 0;
       program.own_space().add(region);
+      if (program.is_sampled) files.prefetch(pid, region);
     }
   }
 
-  JitCode& jit_of(uint32_t pid, Program& program) {
-    if (!program.jit) program.jit = std::make_unique<JitCode>(pid, directories_, jit_usage_);
-    return *program.jit;
+  const std::shared_ptr<JitCode>& jit_of(uint32_t pid, Program& program, int depth = 0) {
+    if (program.jit) return program.jit;
+    auto jit = std::make_shared<JitCode>(pid, jit_commons);
+    // Only of a fork that we did not see must /proc tell the parent.
+    const auto parent = program.since_ns == 0 && depth < max_fork_depth
+                            ? process_folders().forked_from(pid)
+                            : std::nullopt;
+    if (parent && *parent != pid) jit->inherit_from(jit_of(*parent, current(*parent), depth + 1));
+    return program.jit = std::move(jit);
+  }
+
+  CodeName generated_name(uint32_t pid, Program& program, uint64_t address) {
+    JitCode& jit = *jit_of(pid, program);
+    if (jit.hint.empty()) jit.hint = runtime_hint(*program.space);
+    return jit.resolve(address);
+  }
+
+  CodeName name_in_file(uint32_t pid, Program& program, const Region& region, uint64_t address,
+                        uint64_t time_ns) {
+    CodeFile* content = files.open(pid, region, time_ns);
+    SymbolTable* symbols = content ? content->symbols() : nullptr;
+    const CodeFile& file = *region.file;
+    const std::string& path = file.announcement().path;
+    std::optional<uint64_t> offset = address + region.offset_bias;
+    if (region.image_start != 0) {
+      offset = symbols ? symbols->offset_of_loaded(address - region.image_start) : std::nullopt;
+    }
+    // A memfd holds either a whole program or generated code. Other files may hold the latter too.
+    if (!offset || (path.starts_with("/memfd:") && !file.is_elf()) ||
+        (symbols && !content->is_elf() && !jit_of(pid, program)->name_at(address).empty())) {
+      return generated_name(pid, program, address);
+    }
+    CodePlace place = symbols ? symbols->locate(*offset) : CodePlace{.file_offset = *offset};
+    const bool resolved = !place.function.readable.empty();
+    return {.dso = file.dso(),
+            .symbol = resolved ? std::move(place.function.readable)
+                               : fmt::format("{:#x}", place.file_offset),
+            .resolved = resolved,
+            .path = std::string(without_deleted_mark(path)),
+            .build_id = symbols ? symbols->build_id() : "",
+            .address = *offset,
+            .linkage_name = std::move(place.function.linkage)};
   }
 
  private:
@@ -75,18 +109,16 @@ class Symbolizer::State {
     // A 32-bit process has another vDSO than ours.
     if (mapping.path == "[vdso]" && mapping.start >= end_of_32_bit_space) return vdso_;
     if (mapping.inode == 0) return std::make_shared<CodeFile>(mapping);
-    auto file = files.acquire(pid, mapping, time_ns);
-    // A memfd holds either a whole program or generated code.
-    return mapping.path.starts_with("/memfd:") && !file->is_elf() ? nullptr : file;
+    return files.acquire(pid, mapping, time_ns);
   }
 
-  DirectoryPool directories_{descriptor_budget() / 4};
-  JitUsage jit_usage_;
+  FileHelper helper_;
   std::shared_ptr<CodeFile> vdso_ = CodeFile::vdso();
 
  public:
   // Last, because they refer to the members above.
-  FileCache files{directories_, descriptor_budget() - descriptor_budget() / 4};
+  JitCommons jit_commons{helper_};
+  FileCache files{helper_, descriptor_budget()};
   ProcessTable processes;
 };
 
@@ -96,23 +128,37 @@ Symbolizer::~Symbolizer() = default;
 void Symbolizer::watch(uint32_t pid) {
   Program& program = state_->current(pid);
   state_->complete_from_proc(pid, program);
-  if (program.space->has_generated_code()) state_->jit_of(pid, program);
+  program.is_sampled = true;
+  for (const Region& region : program.space->regions()) state_->files.prefetch(pid, region);
+  if (program.space->may_have_generated_code()) state_->jit_of(pid, program)->prepare();
 }
 
 bool Symbolizer::on_fork(uint32_t parent, uint32_t child, uint64_t time_ns) {
-  const bool is_reused = state_->processes.latest(child) != nullptr;
+  const Program* earlier = state_->processes.latest(child);
+  const bool is_reused = earlier != nullptr;
+  // A sample can be announced before the fork is.
+  const bool is_sampled = is_reused && earlier->is_sampled && earlier->read_from_proc_ns > time_ns;
   Program& forker = state_->current(parent);
   state_->complete_from_proc(parent, forker);
-  Program forked{.since_ns = time_ns, .forked_ns = time_ns, .space = forker.space};
+  Program forked{.since_ns = time_ns,
+                 .forked_ns = time_ns,
+                 .space = forker.space,
+                 .executable = forker.executable,
+                 .is_sampled = is_sampled};
   if (forker.space->empty()) forked.incomplete_since_ns = time_ns;
+  if (forker.space->may_have_generated_code()) {
+    forked.jit = std::make_shared<JitCode>(child, state_->jit_commons);
+    forked.jit->inherit_from(state_->jit_of(parent, forker));
+  }
   state_->processes.add(child, std::move(forked));
   return is_reused;
 }
 
 void Symbolizer::on_exec(uint32_t pid, uint64_t time_ns) {
-  Program next{.since_ns = time_ns};
+  Program next{.since_ns = time_ns, .awaits_executable = true};
   if (Program* previous = state_->processes.latest(pid)) {
     next.forked_ns = previous->forked_ns;
+    next.is_sampled = previous->is_sampled;
     // If /proc was read after the exec, it showed the new program.
     if (previous->read_from_proc_ns > time_ns) previous->space = std::make_shared<AddressSpace>();
   }
@@ -127,8 +173,22 @@ bool Symbolizer::on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_
     program.incomplete_since_ns = time_ns;
   }
   const Region region = state_->region_of(pid, mapping, time_ns);
-  if (!region.file) state_->jit_of(pid, program);
-  return program.own_space().add(region);
+  if (region.file && std::exchange(program.awaits_executable, false)) {
+    program.executable = region.file;
+  }
+  const Region* covered = region.file ? nullptr : program.space->find(region.start, time_ns);
+  if (covered != nullptr && covered->file) {
+    // The program has moved its code onto huge pages. A library may have been unloaded instead,
+    // which only /proc can tell.
+    if (covered->file == program.executable && region.end <= covered->end) return false;
+    if (!program.incomplete_since_ns) program.incomplete_since_ns = time_ns;
+  }
+  const bool covers_other_code = program.own_space().add(region);
+  if (program.is_sampled) {
+    state_->files.prefetch(pid, region);
+    if (program.space->may_have_generated_code()) state_->jit_of(pid, program)->prepare();
+  }
+  return covers_other_code;
 }
 
 void Symbolizer::on_exit(uint32_t pid) {
@@ -136,7 +196,7 @@ void Symbolizer::on_exit(uint32_t pid) {
 }
 
 void Symbolizer::on_events_lost(uint64_t time_ns) {
-  state_->processes.for_each([&](Program& program) {
+  state_->processes.for_each([&](uint32_t /*pid*/, Program& program) {
     if (!program.incomplete_since_ns) program.incomplete_since_ns = time_ns;
   });
 }
@@ -147,16 +207,8 @@ CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
   if (program == &current) state_->complete_from_proc(pid, current);
   const Region* region = program ? program->space->find(address, time_ns) : nullptr;
   if (region == nullptr) return {"[unknown]", "[unknown]", false};
-  if (!region->file) return state_->jit_of(pid, *program).resolve(address);
-
-  const uint64_t file_offset = address + region->offset_bias;
-  auto [name, offset] = state_->files.locate(pid, *region, file_offset);
-  const bool resolved = !name.empty();
-  return {.dso = region->file->dso(),
-          .symbol = resolved ? std::move(name) : fmt::format("{:#x}", offset),
-          .resolved = resolved,
-          .path = region->file->announcement().path,
-          .address = file_offset};
+  if (!region->file) return state_->generated_name(pid, *program, address);
+  return state_->name_in_file(pid, *program, *region, address, time_ns);
 }
 
 uint64_t Symbolizer::process_start(uint32_t pid, uint64_t time_ns) const {
@@ -166,9 +218,17 @@ uint64_t Symbolizer::process_start(uint32_t pid, uint64_t time_ns) const {
 
 std::vector<LateName> Symbolizer::refresh_jit_maps() {
   std::vector<LateName> names;
-  state_->processes.for_each([&](Program& program) {
-    if (program.jit) program.jit->refresh(names);
+  state_->jit_commons.round++;
+  state_->processes.for_each([&](uint32_t pid, Program& program) {
+    if (!program.jit) return;
+    if (program.jit->is_following() &&
+        (&program != state_->processes.latest(pid) || is_gone(pid, program.may_have_ended))) {
+      program.jit->finish();
+    }
+    program.jit->refresh(names);
   });
+  // The next samples may be of code that is yet to be generated.
+  state_->jit_commons.round++;
   return names;
 }
 

@@ -17,6 +17,9 @@ struct CodeMapping {
   uint64_t inode = 0;
   uint64_t inode_generation = 0;  // 0 when unknown
   std::string path;               // as the process sees it, or "//anon", "[vdso]" and the like
+  // Set if this is anonymous memory within a loaded file: where the file's first page is.
+  uint64_t image_start = 0;
+  uint64_t mount_namespace = 0;  // a hash of its name; 0 when unknown
 };
 
 struct CodeName {
@@ -27,7 +30,8 @@ struct CodeName {
   std::string path;      // of the file, as the process sees it
   std::string build_id;  // in hex; empty if the file has none
   uint64_t address = 0;  // the offset in the file, or the virtual address of generated code
-  // As in the symbol table, which tells C++ overloads apart. Empty if `symbol` is the same.
+  // As in the symbol table; empty if `symbol` is the same. Rows need not tell these apart: the
+  // symbol of an overloaded C++ function has its parameters.
   std::string linkage_name;
   std::string hint;  // for generated code without a name: the runtime's switch that gives names
 };
@@ -48,7 +52,8 @@ class Symbolizer {
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;
 
-  // Reads the mappings of a process that started before we did. Cheap if it is known already.
+  // The process has been sampled: secures what its names will need before it can end. Cheap if
+  // it is known already.
   void watch(uint32_t pid);
   // True if the PID had another holder a moment ago.
   bool on_fork(uint32_t parent, uint32_t child, uint64_t time_ns);

@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 
 #include "base/text.hpp"
+#include "host/host.hpp"
 
 namespace corebusy {
 namespace {
@@ -33,17 +33,25 @@ Fd walk_without_links(const Fd& root, const std::string& path) {
   return handle;
 }
 
+Fd open_handle_resolving(int directory, const std::string& path, uint64_t rules) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = rules | RESOLVE_NO_MAGICLINKS};
+  return Fd(static_cast<int>(syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
+}
+
 }  // namespace
 
 Fd open_handle(const std::string& path) { return Fd(open(path.c_str(), O_PATH | O_CLOEXEC)); }
 
 Fd open_handle_in_root(const Fd& root, const std::string& path) {
   if (!root) return {};
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  Fd handle(static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
+  Fd handle = open_handle_resolving(root.get(), path, RESOLVE_IN_ROOT);
   // Some seccomp profiles refuse openat2.
   if (!handle && (errno == ENOSYS || errno == EPERM)) return walk_without_links(root, path);
   return handle;
+}
+
+Fd open_handle_on_root_mount(const std::string& path) {
+  return open_handle_resolving(AT_FDCWD, "/" + path, RESOLVE_NO_XDEV);
 }
 
 Fd open_handle_of_entry(const Fd& directory, const std::string& name) {
@@ -72,11 +80,7 @@ uint32_t file_system_of(const Fd& file) {
   return fstatfs(file.get(), &status) == 0 ? static_cast<uint32_t>(status.f_type) : 0;
 }
 
-std::string path_of(const Fd& file) {
-  std::string path(PATH_MAX, '\0');
-  path.resize(std::max<ssize_t>(0, readlink(descriptor_link(file).c_str(), path.data(), PATH_MAX)));
-  return path;
-}
+std::string path_of(const Fd& file) { return link_target(descriptor_link(file)); }
 
 std::string_view without_deleted_mark(std::string_view path) {
   constexpr std::string_view mark = " (deleted)";

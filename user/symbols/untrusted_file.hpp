@@ -10,7 +10,8 @@
 #include "base/fd.hpp"
 
 // Opens paths that other users control. A "handle" is an O_PATH descriptor: taking one neither
-// blocks on a FIFO nor wakes a device.
+// blocks on a FIFO nor wakes a device. Any file system but our root's may stall, so paths that
+// can lead to one are opened in the FileHelper alone.
 namespace corebusy {
 
 // Follows every link, so only for paths that the kernel controls, such as /proc/PID/root.
@@ -18,6 +19,9 @@ Fd open_handle(const std::string& path);
 
 // Neither ".." nor a symlink leads out of `root`.
 Fd open_handle_in_root(const Fd& root, const std::string& path);
+
+// Never enters another mount than that of our root, and leaves EXDEV in errno if the path does.
+Fd open_handle_on_root_mount(const std::string& path);
 
 // An entry of `directory`. If it is a symlink, the handle is of the link itself.
 Fd open_handle_of_entry(const Fd& directory, const std::string& name);

@@ -15,7 +15,7 @@ constexpr size_t max_unwind_index_bytes = size_t{16} << 20;
 }  // namespace
 
 UnwindIndex::UnwindIndex(const ElfFile& binary) : source_(binary.source()) {
-  if (const Elf64_Shdr* section = binary.section_named(".eh_frame_hdr")) section_ = *section;
+  if (const Section* section = binary.section_named(".eh_frame_hdr")) section_ = *section;
 }
 
 void UnwindIndex::load() {
@@ -36,14 +36,22 @@ uint64_t UnwindIndex::size_of(const Entry& function) const {
   return fields.size() == 2 && position + fields[0] == function.start ? std::max(fields[1], 0) : 0;
 }
 
-uint64_t UnwindIndex::offset_in_function(uint64_t address) {
+const UnwindIndex::Entry* UnwindIndex::last_function_at(uint64_t address) {
   if (!is_loaded_) load();
   const auto relative = static_cast<int64_t>(address - section_.sh_addr);
   const auto next = std::ranges::upper_bound(entries_, relative, {}, &Entry::start);
-  if (next == entries_.begin()) return 0;
-  const Entry& function = *std::prev(next);
-  const uint64_t offset = address - section_.sh_addr - int64_t{function.start};
-  return offset < size_of(function) ? offset : 0;
+  return next == entries_.begin() ? nullptr : &*std::prev(next);
+}
+
+uint64_t UnwindIndex::offset_in_function(uint64_t address) {
+  const Entry* function = last_function_at(address);
+  if (function == nullptr) return 0;
+  const uint64_t offset = address - section_.sh_addr - int64_t{function->start};
+  return offset < size_of(*function) ? offset : 0;
+}
+
+bool UnwindIndex::has_function_between(uint64_t start, uint64_t address) {
+  return last_function_at(start) != last_function_at(address);
 }
 
 }  // namespace corebusy

@@ -6,7 +6,8 @@
 
 namespace corebusy {
 
-// Where a file's functions begin, from .eh_frame_hdr, which stripping leaves in place.
+// Where a file's functions begin, from .eh_frame_hdr, which stripping leaves in place. libdw
+// would need all of .eh_frame in memory for that, which is many times the size.
 class UnwindIndex {
  public:
   UnwindIndex() = default;
@@ -14,6 +15,8 @@ class UnwindIndex {
 
   // How far `address` lies into its function; 0 if no function is known to hold it.
   uint64_t offset_in_function(uint64_t address);
+  // Whether a function is known to begin after `start` and at or before `address`.
+  bool has_function_between(uint64_t start, uint64_t address);
   [[nodiscard]] size_t memory_bytes() const { return entries_.capacity() * sizeof(Entry); }
 
  private:
@@ -24,10 +27,11 @@ class UnwindIndex {
   };
 
   void load();
+  const Entry* last_function_at(uint64_t address);
   [[nodiscard]] uint64_t size_of(const Entry& function) const;
 
-  std::shared_ptr<const ByteSource> source_;
-  Elf64_Shdr section_{};
+  SharedSource source_;
+  GElf_Shdr section_{};
   bool is_loaded_ = false;  // most files have a name for everything, and never need it
   std::vector<Entry> entries_;
 };

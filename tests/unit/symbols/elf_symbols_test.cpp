@@ -45,7 +45,7 @@ TEST_F(ElfSymbols, SizesAreRespectedAndTheBestAliasWins) {
   assemble("a.so",
            ".globl __long_alias, alias\n.weak w\n"
            ".irp n,l,w,__long_alias\n.type \\n,%function\n\\n:\n.size \\n,16\n.endr\n"
-           "function alias, 16\nsizeless: .skip 16\n"
+           "function alias, 16\n.skip 16\n"
            "outer: .skip 4\nfunction inner, 4\n.skip 8\n.size outer,16");
   symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
   const uint64_t code = code_address("a.so");
@@ -53,6 +53,58 @@ TEST_F(ElfSymbols, SizesAreRespectedAndTheBestAliasWins) {
   EXPECT_EQ(name(gone_pid, code + 16), fmt::format("a.so {:#x}", code + 16 - 0x100000));
   EXPECT_EQ(name(gone_pid, code + 36), "a.so inner");
   EXPECT_EQ(name(gone_pid, code + 40), "a.so outer");
+}
+
+TEST_F(ElfSymbols, LabelReachesToTheNextFunctionNamedOrNot) {
+  assemble("a.so",
+           ".globl first, inside, second\nfirst: .skip 2000\n"
+           "sized: .skip 4\ninside: .skip 4\n.size sized, 8\n.skip 8\n"
+           "second: .skip 16\n.cfi_startproc\n.skip 16\n.cfi_endproc",
+           "-Wl,--eh-frame-hdr");
+  symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
+  const uint64_t code = code_address("a.so");
+  EXPECT_EQ(name(gone_pid, code + 1999), "a.so first");
+  EXPECT_EQ(name(gone_pid, code + 2005), "a.so sized");
+  EXPECT_THAT(name(gone_pid, code + 2008), StartsWith("a.so 0x"));
+  EXPECT_EQ(name(gone_pid, code + 2031), "a.so second");
+  EXPECT_THAT(name(gone_pid, code + 2032), StartsWith("a.so 0x"));
+}
+
+TEST_F(ElfSymbols, OnlyOverloadsShowTheirParameters) {
+  const std::vector<std::pair<std::string, std::string>> functions{
+      {"_Z1fi", "f(int)"},
+      {"_ZL1fd", "f(double)"},
+      {"_Z2ffi", "ff"},
+      {"_ZN1A2atEm", "A::at(unsigned long)"},
+      {"_ZNK1A2atEm", "A::at(unsigned long) const"},
+      {"_ZN1AC1Ev", "A::A"},
+      {"_ZN1AC2Ev", "A::A"},
+      {"_Z1gv", "g"},
+      {"_Z1gv.cold", "g"},
+      {"_ZN1BILi12EE3putEi", "B<12>::put(int)"},
+      {"_ZN1BILi12EE3putEc", "B<12>::put(char)"},
+      {"_ZN1BILi13EE3putEi", "B<13>::put"},
+      {"_Zpl1AS_", "operator+(A, A)"},
+      {"_Zpl1Ai", "operator+(A, int)"}};
+  std::string source;
+  for (const auto& [symbol, shown] : functions) source += "function " + symbol + ", 4\n";
+  assemble("a.so", source);
+  symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
+  for (uint64_t address = code_address("a.so"); const auto& [symbol, shown] : functions) {
+    const CodeName code = symbolizer.resolve(gone_pid, std::exchange(address, address + 4), 2);
+    EXPECT_EQ(code.symbol, shown);
+    EXPECT_EQ(code.linkage_name, symbol);
+  }
+}
+
+TEST_F(ElfSymbols, NameTellsItsFileAndPlace) {
+  assemble("a.so", "function entry, 16", "-Wl,--build-id=0x00abcdef");
+  symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
+  const CodeName code = symbolizer.resolve(gone_pid, code_address("a.so") + 3, 2);
+  EXPECT_EQ(code.path, std::filesystem::absolute("a.so"));
+  EXPECT_EQ(code.build_id, "00abcdef");
+  EXPECT_EQ(code.address, code_address("a.so", 0) + 3);
+  EXPECT_EQ(code.linkage_name, "");
 }
 
 TEST_F(ElfSymbols, UnnamedCodeIsPlacedAtTheStartOfItsFunction) {
@@ -102,12 +154,12 @@ TEST_F(ElfSymbols, DebugLinkMustBeOfTheSameBuild) {
   }
 }
 
-TEST_F(ElfSymbols, BuildIdFileIsFoundInTheRootOfAContainerThatHasGone) {
+TEST_F(ElfSymbols, BuildIdFileIsFoundInTheRootOfAContainer) {
   run("mkdir -p root/usr/lib/debug/.build-id/ab root/real");
   build("root/app", "hot", "-static -Wl,--build-id=0xabcdef01");
   run("objcopy --only-keep-debug root/app root/real/file && strip root/app && "
       "ln -s /real/file root/usr/lib/debug/.build-id/ab/cdef01.debug");
-  EXPECT_EQ(name_after_run("unshare -r --root=root /app"), "app hot");
+  EXPECT_EQ(name_while_running("unshare -r --root=root /app"), "app hot");
 }
 
 TEST_F(ElfSymbols, MiniDebugInfoIsMergedWithDynamicSymbols) {

@@ -18,7 +18,6 @@ TEST_F(FileIdentity, ReplacedProgramKeepsItsOwnNames) {
   Child old_run("./app");
   run("mv next app");
   symbolizer.watch(old_run.pid);
-  old_run.finish();
   EXPECT_EQ(name_after_run("./app"), "app after");
   EXPECT_EQ(name(old_run.pid, old_run.address), "app before");
 }
@@ -66,17 +65,37 @@ TEST_F(FileIdentity, ReusedInodeNumberIsToldByItsGeneration) {
 TEST_F(FileIdentity, ProgramOnAnOverlayResolves) {
   run("mkdir lower upper merged");
   build("lower/app", "hot");
-  EXPECT_EQ(name_after_run("unshare -rm sh -c 'mount -t tmpfs none upper && mkdir upper/d upper/w "
-                           "&& mount -t overlay none -o lowerdir=lower,upperdir=upper/d,"
-                           "workdir=upper/w merged && exec merged/app'"),
-            "app hot");
+  EXPECT_EQ(
+      name_while_running("unshare -rm sh -c 'mount -t tmpfs none upper && mkdir upper/d upper/w "
+                         "&& mount -t overlay none -o lowerdir=lower,upperdir=upper/d,"
+                         "workdir=upper/w merged && exec merged/app'"),
+      "app hot");
+}
+
+TEST_F(FileIdentity, CopyOfAFileThatIsRewrittenNamesOnlyItsOwnTime) {
+  assemble("first.so", "function before, 16");
+  assemble("second.so", "function after_it, 16");
+  const uint64_t code = code_address("first.so");
+  const std::string path = fmt::format("/dev/shm/corebusy-{}.so", getpid());
+  const auto map_anew = [&](const std::string& content, uint32_t pid) {
+    run(fmt::format("cp {} {}", content, path));
+    symbolizer.on_map(pid, mapping_of(path), kernel_clock_ns());
+    return kernel_clock_ns();
+  };
+  const uint64_t first_ns = map_anew("first.so", gone_pid);
+  EXPECT_EQ(symbolizer.resolve(gone_pid, code, first_ns).symbol, "before");
+  run("sleep 0.02");  // file times are coarse
+  const uint64_t second_map_ns = map_anew("second.so", gone_pid + 1);
+  EXPECT_EQ(symbolizer.resolve(gone_pid + 1, code, second_map_ns).symbol, "after_it");
+  EXPECT_EQ(symbolizer.resolve(gone_pid, code, first_ns).symbol, "before");
+  std::filesystem::remove(path);
 }
 
 TEST_F(FileIdentity, ProgramInAMemfdResolves) {
   build("app", "hot");
   const Fd memory(memfd_create("packed", 0));
   write_all(memory.get(), read_file("app").value_or(""), "memfd");
-  EXPECT_EQ(name_after_run(fmt::format("/proc/self/fd/{}", memory.get())), "memfd:packed hot");
+  EXPECT_EQ(name_while_running(fmt::format("/proc/self/fd/{}", memory.get())), "memfd:packed hot");
 }
 
 TEST_F(FileIdentity, FifoTruncatedAndLeasedFilesDoNotBlock) {

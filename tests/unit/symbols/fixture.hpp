@@ -130,6 +130,12 @@ class SymbolsTest : public testing::Test {
     return name(child.pid, child.address);
   }
 
+  // For programs on other mounts, which are copied in the background.
+  std::string name_while_running(const std::string& command) {
+    const Child child(command);
+    return name(child.pid, child.address);
+  }
+
   Symbolizer symbolizer;
 
  private:

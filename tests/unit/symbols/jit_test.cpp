@@ -1,4 +1,7 @@
+#include <sys/mman.h>
+
 #include "fixture.hpp"
+#include "symbols/late_map.hpp"
 
 namespace corebusy {
 namespace {
@@ -60,7 +63,51 @@ TEST_F(Jit, MapOfAnotherUserIsRefused) {
   EXPECT_EQ(symbol(0x1000), "0x1000");
 }
 
+TEST_F(Jit, MapFromBeforeTheProcessIsRefused) {
+  write(map, "1000 10 stale\n");
+  run("touch -d '1 day ago' " + map);
+  EXPECT_EQ(symbol(0x1000), "0x1000");
+  run("touch " + map);
+  EXPECT_EQ(symbol(0x1000), "stale");
+}
+
+TEST_F(Jit, ChildTakesOnlyUnambiguousNamesFromItsParent) {
+  symbolizer.on_fork(pid, gone_pid, 2);
+  write(map, "1000 10 kept\n1010 10 old\n1010 10 new\n");
+  EXPECT_EQ(symbolizer.resolve(gone_pid, 0x1000, 3).symbol, "kept");
+  EXPECT_EQ(symbolizer.resolve(gone_pid, 0x1010, 3).symbol, "0x1010");
+}
+
+TEST_F(Jit, LateMapNamesOnlyTheProcessThatWasRecorded) {
+  void* page = mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::vector<uint64_t> addresses{reinterpret_cast<uint64_t>(page), 0x1000};
+  write(map, fmt::format("{:x} 10 late\n1000 10 not mapped\n", addresses[0]));
+  const uint64_t age_ns =
+      clock_ns(CLOCK_BOOTTIME) - process_folders().origin(pid).value_or(ProcessOrigin()).start_ns;
+  const RecordedProcess recorded{.boot_id = Host().text("/proc/sys/kernel/random/boot_id"),
+                                 .pid = pid,
+                                 .start_ns = kernel_clock_ns() - age_ns,
+                                 .sampled_unix_ns = clock_ns(CLOCK_REALTIME)};
+  const auto names_if = [&](auto member, auto value) {
+    RecordedProcess process = recorded;
+    process.*member = value;
+    return names_from_late_map(process, addresses);
+  };
+  const std::map<uint64_t, std::string> late{{addresses[0], "late"}};
+  EXPECT_EQ(names_from_late_map(recorded, addresses), late);
+  EXPECT_EQ(names_if(&RecordedProcess::start_ns, 0), late);
+  EXPECT_TRUE(names_if(&RecordedProcess::boot_id, "another").empty());
+  EXPECT_TRUE(names_if(&RecordedProcess::boot_id, "").empty());
+  EXPECT_TRUE(names_if(&RecordedProcess::pid, gone_pid).empty());
+  EXPECT_TRUE(names_if(&RecordedProcess::start_ns, recorded.start_ns - second_ns).empty());
+  EXPECT_TRUE(
+      names_if(&RecordedProcess::sampled_unix_ns, recorded.sampled_unix_ns - age_ns - second_ns)
+          .empty());
+  munmap(page, 4096);
+}
+
 TEST_F(Jit, MapInAPrivateTmpOutlivesItsProcess) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can keep another namespace's /tmp";
   write("jit.c", R"(
 #include <stdio.h>
 #include <sys/mman.h>
@@ -78,8 +125,9 @@ int main(void) {
     if (status.find(fmt::format("\nPPid:\t{}\n", outer.pid)) == std::string::npos) continue;
     inner = parse_number<uint32_t>(entry).value_or(0);
   }
-  symbolizer.watch(inner);
+  EXPECT_FALSE(symbolizer.resolve(inner, outer.address, clock_ns()).resolved);
   outer.finish();
+  EXPECT_EQ(symbolizer.refresh_jit_maps().size(), 1);
   EXPECT_EQ(name(inner, outer.address), fmt::format("perf-{}.map written at exit", inner));
 }
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "symbols/string_table.hpp"
+
+namespace corebusy {
+
+// Finds the C++ functions of one string table that share a name. Demangling them all would take
+// too long, so only those whose mangled names begin alike are compared.
+class Overloads {
+ public:
+  // Whether another function in `strings`, always the same table, differs only in its parameters.
+  bool has_overload(const StringTable& strings, const std::string& symbol);
+  [[nodiscard]] size_t memory_bytes() const { return namesakes_.capacity() * sizeof(Namesake); }
+
+ private:
+  struct Namesake {
+    uint32_t stem_hash;
+    uint32_t name_offset;
+  };
+
+  void load(const StringTable& strings);
+
+  bool is_loaded_ = false;
+  std::vector<Namesake> namesakes_;  // by hash; only those whose hash occurs more than once
+};
+
+// The part of a mangled C++ name before its parameters, or the beginning of that part.
+std::string_view mangled_stem(std::string_view symbol);
+
+}  // namespace corebusy
