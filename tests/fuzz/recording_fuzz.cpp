@@ -7,13 +7,14 @@
 #include "recording/codec.hpp"
 #include "recording/layout.hpp"
 #include "recording/reader.hpp"
+#include "report/descriptor.hpp"
 #include "report/tally.hpp"
 
 namespace corebusy {
 namespace {
 
 void check_text(const Report& report) {
-  for (const unsigned char byte : render(report, report.period.unavailable, true)) {
+  for (const unsigned char byte : render(report, {report.period.unavailable})) {
     if (byte < ' ' && byte != '\n') std::abort();
   }
 }
@@ -28,13 +29,13 @@ void show(const Run& run, const std::vector<Window>& windows, size_t choice) {
                                                         {View::Nmi, "cpu"},
                                                         {View::Nmi, ""},
                                                         {View::Profile, ""},
-                                                        {View::Profile, "cpu,cgroup,pid"},
+                                                        {View::Profile, "cpu,cgroup,pid,tid"},
                                                         {View::Samples, ""}});
   const auto [view, keys] = views[choice % views.size()];
-  std::vector formats{Format::Table, Format::Json, Format::Csv};
-  if (view == View::Stat) formats.push_back(Format::Separated);
-  if (view == View::Profile) formats.insert(formats.end(), {Format::Folded, Format::Svg});
-  for (const Format format : formats) {
+  std::vector formats{&table_format, &json_format, &csv_format};
+  if (view == View::Stat) formats.push_back(&separated_format);
+  if (view == View::Profile) formats.insert(formats.end(), {&folded_format, &svg_format});
+  for (const Format* format : formats) {
     const ViewOptions options{.view = view,
                               .format = format,
                               .separator = ",",
@@ -45,13 +46,14 @@ void show(const Run& run, const std::vector<Window>& windows, size_t choice) {
                               .profiling_cost = run.has_profiling_cost,
                               .stacks = view == View::Profile};
     if (view == View::Samples) {
-      for (const Window& window : windows) check_text(sample_dump(run, options, window));
+      for (const Window& window : windows)
+        check_text(samples_view.report_of_window(run, options, window));
       continue;
     }
-    Tally tally(run, options);
+    Tally tally(run, options, choice % 7 == 0 ? Limits{.rows = 1, .stack_bytes = 1} : Limits{});
     const Report nothing = tally.report();
     for (const Window& window : windows) tally.add(window);
-    const bool compares = choice % 5 == 0 && format <= Format::Csv;
+    const bool compares = choice % 5 == 0 && !format->draws_stacks && format != &separated_format;
     Report report = compares ? compare(tally.report(), nothing) : tally.report();
     sort_rows(report);
     cut_rows(report);
@@ -59,18 +61,20 @@ void show(const Run& run, const std::vector<Window>& windows, size_t choice) {
   }
 }
 
-// Checksums would stop nearly every change to a file, so other input is taken as a frame's content.
-void read_and_show(std::string_view bytes) {
+// Checksums would stop nearly every change to a file, so other input is taken as the content of a
+// frame of `version`.
+void read_and_show(std::string_view bytes, uint32_t version) {
   Run run;
   std::vector<Window> windows;
   try {
     if (bytes.starts_with(recording_magic)) {
+      if (version != recording_version) return;  // a file states its own
       std::istringstream input{std::string(bytes)};
       RecordingReader reader(input, "input");
       run = reader.run();
       while (auto window = reader.next()) windows.push_back(std::move(*window));
     } else {
-      Entry entry = decode_entry(bytes);
+      Entry entry = decode_entry(bytes, version);
       run = entry.run.value_or(Run{});
       if (entry.window) windows.assign(2, *entry.window);
     }
@@ -84,6 +88,7 @@ void read_and_show(std::string_view bytes) {
 }  // namespace corebusy
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  corebusy::read_and_show({reinterpret_cast<const char*>(data), size});
+  for (uint32_t version = 1; version <= corebusy::recording_version; version++)
+    corebusy::read_and_show({reinterpret_cast<const char*>(data), size}, version);
   return 0;
 }

@@ -53,7 +53,7 @@ def assert_one_message(result, *words):
         (b"", "not a corebusy recording"),
         (b'{"schema": 1}\n', "not a corebusy recording"),
         (b"PERFILE2" + bytes(200), "perf report"),
-        (b"COREBUSY" + checked(2) + bytes(200), "upgrade"),
+        (b"COREBUSY" + checked(3) + bytes(200), "upgrade"),
         (b"COREBUSY" + bytes(200), "damaged"),
     ],
     ids=["empty", "json", "perf", "newer", "zeroed"],

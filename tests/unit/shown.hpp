@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "format/formats.hpp"
+#include "report/descriptor.hpp"
 #include "report/tally.hpp"
 #include "tests/fixtures/fed_in.hpp"
 
@@ -55,7 +56,7 @@ class Shown {
   [[nodiscard]] std::string total(std::string_view fields) const {
     return line_of(report, report.total, fields);
   }
-  [[nodiscard]] std::string text() const { return render(report, report.period.unavailable, true); }
+  [[nodiscard]] std::string text() const { return render(report, {report.period.unavailable}); }
   [[nodiscard]] std::string why_unavailable(const std::string& subject) const {
     for (const Note& note : report.period.unavailable) {
       if (note.subject == subject) return note.reason;

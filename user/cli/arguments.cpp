@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/messages.hpp"
+#include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "perf/event_spec.hpp"
 
@@ -17,14 +18,6 @@ namespace {
 
 std::string joined(const std::vector<std::string>& lists) {
   return fmt::format("{}", fmt::join(lists, ","));
-}
-
-size_t index_of_choice(std::string_view option, std::string_view text,
-                       std::span<const std::string_view> choices) {
-  const size_t index = std::ranges::find(choices, lowercase(trim(text))) - choices.begin();
-  if (index < choices.size()) return index;
-  throw usage_error(
-      fmt::format("unknown {} '{}'; give one of: {}", option, text, fmt::join(choices, ", ")));
 }
 
 void apply_times(const Arguments& arguments, Options& options) {
@@ -74,9 +67,7 @@ void apply_targets(const Arguments& arguments, Options& options) {
 
 View choose_view(const Arguments& arguments, Command command, const std::string& by) {
   if (arguments.dump) return View::Samples;
-  if (arguments.view)
-    return static_cast<View>(
-        index_of_choice("view", *arguments.view, std::span(view_names).first(3)));
+  if (arguments.view) return parse_view(*arguments.view);
   if (command == Command::Nmi) return View::Nmi;
   if (command == Command::Profile) return View::Profile;
   if (command == Command::Stat || command == Command::Serve || arguments.separator)
@@ -85,23 +76,26 @@ View choose_view(const Arguments& arguments, Command command, const std::string&
   return view_for_keys(by);
 }
 
-Format choose_format(const Arguments& arguments, const Options& options) {
-  constexpr std::array<std::string_view, 5> names{"table", "json", "csv", "folded", "svg"};
-  if (arguments.format)
-    return static_cast<Format>(index_of_choice("format", *arguments.format, names));
-  if (options.command == Command::Record) return Format::Table;  // its -o names the recording
-  const auto* by_extension = std::ranges::find_if(names, [&](std::string_view name) {
-    return lowercase(options.output).ends_with(fmt::format(".{}", name));
-  });
-  return by_extension == names.end() ? Format::Table
-                                     : static_cast<Format>(by_extension - names.begin());
+const Format* choose_format(const Arguments& arguments, const Options& options) {
+  std::vector<std::string_view> names;
+  for (const Format* format : format_table) {
+    // The -o of `record` names the recording.
+    const bool is_extension = options.command != Command::Record &&
+                              lowercase(options.output).ends_with(fmt::format(".{}", format->name));
+    if (arguments.format ? lowercase(trim(*arguments.format)) == format->name : is_extension)
+      return format;
+    names.push_back(format->name);
+  }
+  if (!arguments.format) return &table_format;
+  throw usage_error(fmt::format("unknown format '{}'; give one of: {}", *arguments.format,
+                                fmt::join(names, ", ")));
 }
 
 void apply_view(const Arguments& arguments, Options& options) {
   ViewOptions& view = options.view;
   const std::string by = joined(arguments.by);
   view.format = choose_format(arguments, options);
-  const bool draws_stacks = view.format == Format::Folded || view.format == Format::Svg;
+  const bool draws_stacks = view.format->draws_stacks;
   view.view = choose_view(arguments, options.command, by);
   if (options.command == Command::Report && !arguments.view && !arguments.dump) {
     if (view.histograms || view.profiling_cost) view.view = View::Nmi;
@@ -115,16 +109,26 @@ void apply_view(const Arguments& arguments, Options& options) {
   view.stacks = view.view == View::Profile && (options.stacks || draws_stacks);
   const std::string columns = joined(arguments.columns);
   for (const std::string_view name : split(columns, ",")) view.columns.emplace_back(name);
+  for (const std::string& name : view.columns) {
+    if (options.command == Command::Serve &&
+        find_sensor(lowercase(name.substr(name.starts_with('+') ? 1 : 0))) == nullptr) {
+      throw usage_error(fmt::format(
+          "serve's --columns adds sensors, such as +pkg_watts, and '{}' is none", name));
+    }
+  }
   options.view_chosen = arguments.view.has_value();
   options.format_chosen = arguments.format.has_value();
 
   if (draws_stacks && (view.view != View::Profile || !options.compare.empty())) {
-    throw usage_error("folded and svg are formats for one profile; use table, json or csv here");
+    throw usage_error(fmt::format("{} is a format for one profile; use table, json or csv here",
+                                  view.format->name));
   }
-  if (view.format == Format::Svg && view.periodic)
-    throw usage_error("an svg shows the whole run; leave out -I and -n");
-  if (view.format == Format::Folded && options.summary && view.periodic) {
-    throw usage_error("folded stacks are summed by whatever reads them; leave out --summary");
+  if (view.format->series == Format::Series::Impossible && view.periodic)
+    throw usage_error(
+        fmt::format("one {} shows the whole run; leave out -I and -n", view.format->name));
+  if (view.format->series == Format::Series::SummedByReader && options.summary && view.periodic) {
+    throw usage_error(fmt::format(
+        "{} stacks are summed by whatever reads them; leave out --summary", view.format->name));
   }
   if (!options.compare.empty() && (view.periodic || arguments.dump)) {
     throw usage_error("--compare shows whole runs; leave out -I, -n and -D");
@@ -138,7 +142,7 @@ void apply_view(const Arguments& arguments, Options& options) {
       !options.compare.empty()) {
     throw usage_error("-x takes a separator, such as -x, and replaces --format in the stat view");
   }
-  view.format = Format::Separated;
+  view.format = &separated_format;
   view.separator = *arguments.separator == "\\t" ? "\t" : *arguments.separator;
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
 #include "cli/help.hpp"
+#include "format/formats.hpp"
 
 namespace corebusy {
 namespace {
@@ -114,6 +115,14 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
              "Write a line to this descriptor once measuring has begun");
 }
 
+std::string format_help(bool has_profiles) {
+  std::vector<std::string_view> names;
+  for (const Format* format : format_table) {
+    if (has_profiles || !format->draws_stacks) names.push_back(format->name);
+  }
+  return fmt::format("One of {}; the first is the default", fmt::join(names, ", "));
+}
+
 void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   using enum Command;
   add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve});
@@ -132,9 +141,7 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.taken_by({Stat, Nmi, Profile, Record, Report, Check});
   const bool has_profiles =
       options.command == Profile || options.command == Record || options.command == Report;
-  add.text("--format", "F", typed.format,
-           has_profiles ? "table (default), json, csv; for profiles also folded, svg"
-                        : "table (default), json or csv");
+  add.text("--format", "F", typed.format, format_help(has_profiles));
   add.text("-o,--output", "FILE", options.output,
            "Where to write; - is stdout. Its extension can stand for --format");
   add.taken_by({Stat, Report});
@@ -143,16 +150,17 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.taken_by({Nmi, Report});
   add.flag("--hist", options.view.histograms, "Each handler's latency histogram");
   add.taken_by({Record, Report});
-  add.text(
-      "--view", "VIEW", typed.view,
-      options.command == Record
-          ? "Also print this view: stat (which --format and --fail-if default to), nmi or profile"
-          : "profile (default), stat or nmi");
+  add.text("--view", "VIEW", typed.view,
+           fmt::format(fmt::runtime(options.command == Record
+                                        ? "Also print one of {}; --format and --fail-if imply stat"
+                                        : "One of {}; profile is the default"),
+                       fmt::join(view_names(), ", ")));
   add.taken_by({Report});
   add.text("--compare", "FILE", options.compare,
            "Show this recording beside the first, with the differences");
   add.flag("-D,--dump", typed.dump, "Print each sample");
   add.taken_by({Serve});
+  add.list("--columns", "LIST", typed.columns, "Sensors to export too, such as +pkg_watts");
   add.text("--listen", "ADDR:PORT", options.listen,
            "Where to answer /metrics (default 127.0.0.1:9847)");
   add.text("--textfile", "FILE", options.textfile, "Replace this file every interval");

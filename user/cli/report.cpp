@@ -11,6 +11,7 @@
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
+#include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "recording/reader.hpp"
 
@@ -41,12 +42,11 @@ class Replay {
     };
     require(!view.by_tasks() || run().has_tasks, "exact figures per task",
             fmt::format("--by {}, or see the sampled ones with --view profile",
-                        key_names[static_cast<size_t>(view.by.front())]));
+                        view.name_of(view.by.front())));
     require(!view.has(Key::Cgroup) || !run().cgroup_hierarchy.empty(), "cgroups", "--by cgroup");
     require(view.view != View::Samples || run().has_each_sample, "single samples", "--samples");
     require(!options_.stacks || run().has_stacks, "stacks", "-g");
-    const bool was_refused = std::ranges::find(run().unavailable, "side-band", &Note::subject) !=
-                             run().unavailable.end();
+    const bool was_refused = find_note(run().unavailable, Topic::SideBand) != nullptr;
     require(!view.profiling_cost || run().has_profiling_cost || was_refused, "profiling cost",
             "--profiling-cost");
     for (const std::string& sensor : sensors_named_in(options_)) {
@@ -130,9 +130,9 @@ void fit_view(Options& options, const Run& run) {
   view.profiling_cost |= run.has_profiling_cost && options.compare.empty();
   // Without exact figures per task, the samples answer the question.
   if (!options.view_chosen && view.by_tasks() && !view.has(Key::Thread) && !run.has_tasks &&
-      view.format != Format::Separated) {
-    view.by =
-        parse_keys(view.view = View::Profile, key_names[static_cast<size_t>(view.by.front())]);
+      view.format != &separated_format) {
+    view.by = parse_keys(View::Profile, view.name_of(view.by.front()));
+    view.view = View::Profile;
   }
   // A comparison shows all three sides of each field that is chosen.
   for (std::string& field : view.columns) {

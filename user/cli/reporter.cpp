@@ -8,38 +8,46 @@
 #include "cli/messages.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
+#include "report/descriptor.hpp"
 
 namespace corebusy {
+namespace {
+
+// In `serve`, columns name the sensors to export, and need not suit the rows that are judged.
+ViewOptions view_to_report(const Options& options) {
+  ViewOptions view = options.view;
+  if (options.command == Command::Serve) view.columns.clear();
+  return view;
+}
+
+}  // namespace
 
 Reporter::Reporter(const Options& options, const Run& run)
-    : options_(options), run_(run), period_(run, options.view) {
+    : options_(options), run_(run), view_(view_to_report(options)), period_(run, view_) {
   if (options.compare.empty() && (!options.thresholds.empty() || !options.view.sort.empty())) {
     Report nothing = period_.report();
     sort_rows(nothing);
     for (const Threshold& threshold : options.thresholds) judge(threshold, nothing);
   }
-  if (options.summary && options.view.periodic) whole_run_.emplace(run, options.view);
-  if (options.repeat > 1) repeats_.emplace(run, options.view);
+  if (options.summary && options.view.periodic) whole_run_.emplace(run, view_);
+  if (options.repeat > 1) repeats_.emplace(run, view_);
 }
 
 void Reporter::add(const Window& window) {
-  if (options_.view.view == View::Samples) {
-    return deliver(sample_dump(run_, options_.view, window));
-  }
+  if (const auto report_of_window = view_.descriptor().report_of_window)
+    return deliver(report_of_window(run_, view_, window));
   period_.add(window);
   if (whole_run_) whole_run_->add(window);
   if (const auto run = repeats_ ? repeats_->add(window) : std::nullopt)
     judge_thresholds(*run, fmt::format("run {}: ", repeats_->runs()));
-  has_unreported_ = !window.ends_interval || !options_.view.periodic;
+  has_unreported_ = !window.ends_interval || !view_.periodic;
   if (has_unreported_) return;
   deliver(period_, false);
   period_.clear();
 }
 
 void Reporter::report_so_far() {
-  // An svg file holds one picture, and folded stacks are summed by whatever reads them.
-  const Format format = options_.view.format;
-  if (has_unreported_ && format != Format::Svg && format != Format::Folded) deliver(period_, false);
+  if (has_unreported_ && format_of(view_).series == Format::Series::Listed) deliver(period_, false);
 }
 
 void Reporter::finish() {
@@ -101,15 +109,21 @@ std::vector<Note> Reporter::take_new_notes(const Report& report) {
 
 void Reporter::print(const Report& report) {
   std::vector<Note> notes = take_new_notes(report);
-  const Format format = options_.view.format;
-  if (output_) output_->write(render(report, notes, reports_ == 1));
-  // A table has these in it, and JSON has fields for them.
-  if (format == Format::Table && report.kind != SampleRows && !report.is_comparison) return;
-  if (format == Format::Json) std::erase_if(notes, std::not_fn(&Note::is_warning));
+  const Format& format = format_of(view_);
+  const Page page{notes, reports_ == 1, [&](std::string_view text) {
+                    if (output_) output_->write(text);
+                  }};
+  page.write(render(report, page));
+  if (format.caveat != nullptr && page.is_first) {
+    if (const std::string caveat = format.caveat(report); !caveat.empty()) say(caveat);
+  }
+  if (format.notes == Format::Notes::InSentences && !report.is_bare()) return;
+  if (format.notes == Format::Notes::InFields) std::erase_if(notes, std::not_fn(&Note::is_warning));
   for (const std::string& sentence : unavailable_sentences(report, notes)) say(sentence);
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty()) say(lost);
-  const bool has_room_for_cost = format == Format::Json || format == Format::Svg ||
-                                 (format == Format::Csv && options_.view.has_usual_columns());
+  const bool has_room_for_cost =
+      format.own_cost == Format::OwnCost::Always ||
+      (format.own_cost == Format::OwnCost::WithUsualColumns && view_.has_usual_columns());
   if (options_.self_cost && !has_room_for_cost) say(own_cost_sentence(report.period));
 }
 

@@ -13,6 +13,8 @@ class Reporter {
  public:
   // Throws a usage Error if the options name a field that the view lacks.
   Reporter(const Options& options, const Run& run);
+  Reporter(const Reporter&) = delete;
+  Reporter& operator=(const Reporter&) = delete;
 
   void print_to(Output output) { output_.emplace(std::move(output)); }
 
@@ -39,6 +41,7 @@ class Reporter {
 
   const Options& options_;
   const Run& run_;
+  ViewOptions view_;
   std::optional<Output> output_;
   Tally period_;
   std::optional<Tally> whole_run_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <map>
+#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -26,20 +26,20 @@ class CodeNames {
   // `addresses` start with the sampled one. A `root_label` stands for callers that are missing.
   Stack stack_of(uint32_t pid, uint64_t time_ns, std::span<const uint64_t> addresses,
                  std::string_view root_label = {});
-  Stack labelled_stack(std::string_view label) { return {labelled(label)}; }
+  Stack labelled_stack(std::string_view label) { return tables_.stack({labelled(label)}); }
   // Gives the window what its stacks refer to, and the names that came late.
   void finish_window(Window& window);
 
  private:
-  uint32_t frame_at(uint32_t pid, uint64_t address, uint64_t time_ns);
+  // Nothing for an address that is in no known mapping.
+  std::optional<uint32_t> location_at(uint32_t pid, uint64_t address, uint64_t time_ns);
   uint32_t labelled(std::string_view label);
-  uint32_t index_of(Frame frame);
   Frame kernel_frame(uint64_t address);
 
   Symbolizer& symbolizer_;
   KernelSymbol kernel_symbol_;
-  std::map<Frame, uint32_t> indexes_;
-  std::unordered_map<uint64_t, uint32_t> kernel_indexes_;  // not kept, as modules come and go
+  CodeTablesBuilder tables_;
+  std::unordered_map<uint64_t, uint32_t> kernel_locations_;  // not kept, as modules come and go
 };
 
 }  // namespace corebusy

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "format/escape.hpp"
+#include "format/formats.hpp"
 #include "format/grid.hpp"
 #include "format/json_writer.hpp"
 #include "format/reasons.hpp"
@@ -75,9 +76,9 @@ std::string findings_json(std::span<const Finding> findings) {
 
 }  // namespace
 
-std::string render_findings(std::span<const Finding> findings, Format format) {
-  if (format == Format::Json) return findings_json(findings);
-  if (format == Format::Table) return findings_table(findings);
+std::string render_findings(std::span<const Finding> findings, const Format* format) {
+  if (format == &json_format) return findings_json(findings);
+  if (format != &csv_format) return findings_table(findings);
   std::string csv = fmt::format("{}\n", fmt::join(finding_fields, ","));
   for (const Finding& finding : findings) {
     auto texts = texts_of(finding);

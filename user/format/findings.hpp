@@ -18,6 +18,6 @@ struct Finding {
   std::string remedy;
 };
 
-std::string render_findings(std::span<const Finding> findings, Format format);
+std::string render_findings(std::span<const Finding> findings, const Format* format);
 
 }  // namespace corebusy

@@ -2,22 +2,19 @@
 
 namespace corebusy {
 
-std::string render(const Report& report, std::span<const Note> notes, bool is_first) {
-  switch (report.options.format) {
-    case Format::Json:
-      return render_json(report);
-    case Format::Csv:
-      return render_csv(report, is_first);
-    case Format::Folded:
-      return render_folded(report);
-    case Format::Svg:
-      return render_svg(report);
-    case Format::Separated:
-      return render_separated(report);
-    case Format::Table:
-      break;
-  }
-  return render_table(report, notes, is_first);
+void Page::write_if_long(std::string& text) const {
+  constexpr size_t long_text = 8 << 20;
+  if (!write || text.size() < long_text) return;
+  write(std::string_view(text).substr(0, text.size() - 1));
+  text.erase(0, text.size() - 1);
+}
+
+const Format& format_of(const ViewOptions& options) {
+  return options.format != nullptr ? *options.format : table_format;
+}
+
+std::string render(const Report& report, const Page& page) {
+  return format_of(report.options).render(report, page);
 }
 
 }  // namespace corebusy

@@ -4,15 +4,26 @@
 
 namespace corebusy {
 
-// In the format of the report's options. `notes` are those that have not been shown yet.
-std::string render(const Report& report, std::span<const Note> notes, bool is_first);
+// The table of formats. Each is described in a file of its own, such as csv.cpp.
+extern const Format table_format, json_format, csv_format, folded_format, svg_format;
+inline constexpr std::array format_table{&table_format, &json_format, &csv_format, &folded_format,
+                                         &svg_format};
+// -x chooses this one, and --format does not.
+extern const Format separated_format;
 
-std::string render_table(const Report& report, std::span<const Note> notes, bool is_first);
-std::string render_json(const Report& report);
-std::string render_csv(const Report& report, bool is_first);
-std::string render_separated(const Report& report);
-std::string render_folded(const Report& report);
-std::string render_svg(const Report& report);
+// Where one report goes.
+struct Page {
+  std::span<const Note> notes;  // those that have not been shown yet
+  bool is_first = true;
+  std::function<void(std::string_view)> write;  // null keeps all text in memory
+
+  // Writes all but the last byte of a text of many megabytes, and takes that off it.
+  void write_if_long(std::string& text) const;
+};
+
+const Format& format_of(const ViewOptions& options);
+// In the format of the report's options. Returns the text that the page has not written yet.
+std::string render(const Report& report, const Page& page);
 
 // One sentence for each reason. It leaves out what makes no difference to this report.
 std::vector<std::string> unavailable_sentences(const Report& report, std::span<const Note> notes);

@@ -5,6 +5,7 @@
 #include "format/formats.hpp"
 #include "format/json_writer.hpp"
 #include "format/stacks.hpp"
+#include "report/descriptor.hpp"
 
 namespace corebusy {
 namespace {
@@ -46,76 +47,76 @@ void write_histogram(JsonWriter& json, const Histogram& histogram) {
   });
 }
 
-void write_stacks(JsonWriter& json, const Report& report, const Row& row) {
+void write_stacks(JsonWriter& json, const Report& report, const Row& row, const Page& page) {
   json.array("stacks", [&] {
-    for (const NamedStack& stack : stacks_of(report, row)) {
+    for (const uint32_t stack : heaviest_stacks(report, row)) {
+      const StackSums& sums = report.stacks->sums(stack);
       json.object("", [&] {
-        json.number("samples", stack.usage->samples);
-        json.number("overhead_percent", ratio(stack.usage->cpu_ns, row.context.all_cpu_ns, 100),
-                    Style::Share);
+        json.number("samples", sums.samples);
+        json.number("overhead_percent", overhead_percent(sums, row.context), Style::Share);
         json.array("frames", [&] {
-          for (const std::string& frame : stack.frames) json.text("", frame);
+          for (const std::string& frame : frame_names(report, stack)) json.text("", frame);
         });
       });
+      json.write_if_long(page);
     }
   });
 }
 
-void write_rows(JsonWriter& json, const Report& report) {
+void write_rows(JsonWriter& json, const Report& report, const Page& page) {
   json.object("total", [&] {
-    for (const Column& column : report.columns) {
-      if (!column.is_key) json.cell(column, report.total);
-    }
-    if (report.kind != HandlerRows || report.is_comparison) return;
-    for (const Column& column : report.nmi_cpu_columns()) {
-      const bool is_new =
-          std::ranges::find(report.columns, column.field, &Column::field) == report.columns.end();
-      if (!column.is_key && is_new) json.cell(column, report.total);
-    }
+    for (const Column& column : report.total_columns()) json.cell(column, report.total);
   });
-  const bool has_detail = !report.is_comparison;
-  const bool has_events =
-      report.kind == TaskRows || (report.kind == CpuRows && report.run.events_chosen);
   json.array("rows", [&] {
     for (const Row& row : report.rows) {
       json.object("", [&] {
         if (row.sample != nullptr) json.text("time", utc_text(row.sample->unix_time_ns, 9));
         for (const Column& column : report.columns) json.cell(column, row);
-        if (has_detail && has_events) write_events(json, report, row, nullptr);
-        if (has_detail && report.options.histograms) write_histogram(json, row.usage.histogram);
-        if (has_detail && report.options.stacks) write_stacks(json, report, row);
+        if (report.is_comparison) return;
+        if (report.rows_have_events()) write_events(json, report, row, nullptr);
+        if (report.options.histograms) write_histogram(json, row.usage.histogram);
+        if (report.options.stacks) write_stacks(json, report, row, page);
       });
+      json.write_if_long(page);
     }
   });
 }
 
-void write_nmi_detail(JsonWriter& json, const Report& report) {
-  const std::vector<Column> columns = report.nmi_cpu_columns();
-  json.array("cpus", [&] {
-    for (const Row& cpu : report.cpus) {
-      if (report.kind == CodeRows && cpu.usage.nmi_count <= 0) continue;
-      json.object("", [&] {
-        for (const Column& column : columns) {
-          if (report.kind != CodeRows || column.is_key || column.field.starts_with("nmi_"))
-            json.cell(column, cpu);
-        }
-      });
-    }
-  });
-  if (report.kind == CodeRows) return;
-  json.array("slowest", [&] {
-    for (const SlowNmi& nmi : report.period.slow_nmis) {
-      json.object("", [&] {
-        json.text("time", utc_text(nmi.unix_time_ns, 6));
-        json.number("duration_ns", nmi.duration_ns);
-        json.number("cpu", nmi.cpu);
-        json.text("handler", nmi.handler);
-        json.number("pid", nmi.task.pid < 0 ? Figure() : nmi.task.pid);
-        json.text("comm", nmi.task.comm);
-      });
-    }
-  });
-}
+// Writes each kind of section that is for programs.
+struct SectionMembers {
+  JsonWriter& json;
+
+  void operator()(const RowList& list) const {
+    if (list.name.empty()) return;
+    json.array(list.name, [&] {
+      for (const Row& row : list.rows) {
+        if (list.includes != nullptr && !list.includes(row)) continue;
+        json.object("", [&] {
+          for (const Column& column : list.columns) json.cell(column, row);
+        });
+      }
+    });
+  }
+
+  void operator()(const Listing& listing) const {
+    json.array(listing.name, [&] {
+      for (const std::vector<Cell>& line : listing.lines) {
+        json.object("", [&] {
+          for (size_t i = 0; i < line.size(); i++)
+            json.value(listing.fields[i].name, line[i], listing.fields[i].style);
+        });
+      }
+    });
+  }
+
+  void operator()(const Facts& facts) const {
+    json.object(facts.name, [&] {
+      for (const auto& [name, value, style] : facts.facts) json.value(name, value, style);
+    });
+  }
+
+  void operator()(const auto& /*for_people*/) const {}
+};
 
 void write_sources(JsonWriter& json, const Report& report) {
   json.object("sources", [&] {
@@ -152,7 +153,8 @@ void write_command(JsonWriter& json, const Report& report) {
   });
 }
 
-void write_costs(JsonWriter& json, const Period& period) {
+void write_costs(JsonWriter& json, const Report& report) {
+  const Period& period = report.period;
   json.object("overhead", [&] {
     json.number("self_cpu_ns", period.self_cpu_ns);
     json.number("bpf_ns", period.bpf_ns());
@@ -172,19 +174,20 @@ void write_costs(JsonWriter& json, const Period& period) {
     json.number("keys", period.lost.keys);
     json.number("reads", period.lost.reads);
     json.number("mappings", period.lost.mappings);
+    if (!report.options.descriptor().is_sampled) return;
+    json.number("skipped", period.lost.skipped);
+    json.number("throttled", period.lost.throttled);
   });
 }
 
-}  // namespace
-
-std::string render_json(const Report& report) {
+std::string render_json(const Report& report, const Page& page) {
   JsonWriter json;
   json.object("", [&] {
     const Period& period = report.period;
     json.number("schema", 1);
-    json.text("view", view_names[static_cast<size_t>(report.options.view)]);
+    json.text("view", report.options.descriptor().name);
     json.array("by", [&] {
-      for (const Key key : report.options.by) json.text("", key_names[static_cast<size_t>(key)]);
+      for (const Key key : report.options.by) json.text("", report.options.name_of(key));
     });
     json.text("time", utc_text(period.unix_time_ns));
     json.number("elapsed_s", period.elapsed_ns / 1e9, Style::Seconds);
@@ -192,22 +195,22 @@ std::string render_json(const Report& report) {
     if (report.is_summary) json.flag("summary", true);
     if (report.is_comparison) json.flag("comparison", true);
     write_sources(json, report);
-    write_rows(json, report);
+    write_rows(json, report, page);
     write_events(json, report, report.total, report.spread ? &*report.spread : nullptr);
-    if (report.kind == CodeRows) {
-      json.object("sampling", [&] {
-        json.text("event", report.run.sample_event);
-        json.number("rate_hz", report.run.sample_rate);
-        json.number("unresolved_percent",
-                    ratio(report.total.usage.unresolved_ns, report.total.usage.cpu_ns, 100),
-                    Style::Share);
-      });
-    }
-    if (report.options.view == View::Nmi || report.kind == CodeRows) write_nmi_detail(json, report);
+    for (const Section& section : sections_of(report, page.is_first))
+      std::visit(SectionMembers{json}, section);
     if (period.command_runs > 0) write_command(json, report);
-    write_costs(json, period);
+    write_costs(json, report);
   });
   return std::move(json).line();
 }
+
+}  // namespace
+
+constinit const Format json_format{.name = "json",
+                                   .shape = Format::Shape::Nested,
+                                   .render = render_json,
+                                   .notes = Format::Notes::InFields,
+                                   .own_cost = Format::OwnCost::Always};
 
 }  // namespace corebusy

@@ -22,12 +22,11 @@ void JsonWriter::number(std::string_view name, Figure value, Style style) {
   out_ += value && std::isfinite(*value) ? number_for_programs(style, *value) : "null";
 }
 
-void JsonWriter::cell(const Column& column, const Row& row) {
-  const Cell value = column.value(row);
-  if (const auto* words = std::get_if<std::string>(&value)) {
-    text(column.field, *words);
+void JsonWriter::value(std::string_view name, const Cell& cell, Style style) {
+  if (const auto* words = std::get_if<std::string>(&cell)) {
+    text(name, *words);
   } else {
-    number(column.field, to_figure(value), column.style);
+    number(name, to_figure(cell), style);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "report/column.hpp"
+#include "format/formats.hpp"
 
 namespace corebusy {
 
@@ -22,7 +22,11 @@ class JsonWriter {
   void text(std::string_view name, std::string_view value);
   void number(std::string_view name, Figure value, Style style = Style::Count);
   void flag(std::string_view name, bool value) { number(name, value ? 1 : 0, Style::Flag); }
-  void cell(const Column& column, const Row& row);
+  void value(std::string_view name, const Cell& cell, Style style);
+  void cell(const Column& column, const Row& row) {
+    value(column.field, column.value(row), column.style);
+  }
+  void write_if_long(const Page& page) { page.write_if_long(out_); }
 
   [[nodiscard]] std::string line() && { return std::move(out_) + '\n'; }
 

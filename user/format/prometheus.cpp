@@ -3,10 +3,11 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include <set>
+#include <map>
 
 #include "format/escape.hpp"
 #include "model/cgroup_names.hpp"
+#include "report/figures.hpp"
 
 namespace corebusy {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 class Exposition {
  public:
   void family(std::string_view name, std::string_view type, std::string_view help) {
+    if (name == name_) return;
     name_ = name;
     type_ = type;
     help_ = help;
@@ -25,7 +27,7 @@ class Exposition {
     if (!help_.empty())
       fmt::format_to(out, FMT_COMPILE("# HELP corebusy_{0} {1}\n# TYPE corebusy_{0} {2}\n"), name_,
                      help_, type_);
-    help_ = {};
+    help_.clear();
     text_.append("corebusy_").append(name_).append(suffix);
     if (!labels.empty()) text_.append("{").append(labels).append("}");
     fmt::format_to(out, FMT_COMPILE(" {}\n"), *value);
@@ -36,7 +38,7 @@ class Exposition {
   std::string text_;
   std::string name_;
   std::string_view type_;
-  std::string_view help_;
+  std::string help_;
 };
 
 struct Metered {
@@ -44,49 +46,14 @@ struct Metered {
   const Usage* usage;
 };
 
-struct Family {
-  std::string_view name;
-  std::string_view help;
-  double Usage::*sum;
-  double Usage::*known_if;  // is positive
-  double unit;
-};
-
-constexpr auto clock_families = std::to_array<Family>({
-    {"busy_seconds_total", "Time not idle.", &Usage::busy_ns, &Usage::wall_ns, 1e9},
-    {"cycles_total", "Clock cycles during clocked_seconds_total.", &Usage::cycles,
-     &Usage::clocked_ns, 1},
-    {"clocked_seconds_total", "Busy time with a known clock.", &Usage::clocked_ns,
-     &Usage::clocked_ns, 1e9},
-    {"nominal_seconds_total", "Time that the work of rated_seconds_total takes at nominal speed.",
-     &Usage::nominal_ns, &Usage::rated_ns, 1e9},
-    {"rated_seconds_total", "Busy time with a known speed.", &Usage::rated_ns, &Usage::rated_ns,
-     1e9},
-});
-constexpr auto cpu_families = std::to_array<Family>({
-    {"observed_seconds_total", "Time measured.", &Usage::wall_ns, &Usage::wall_ns, 1e9},
-    {"steal_seconds_total", "Time that the hypervisor gave to others.", &Usage::steal_ns,
-     &Usage::steal_span_ns, 1e9},
-});
-constexpr auto nmi_families = std::to_array<Family>({
-    {"nmis_total", "NMIs.", &Usage::nmi_count, &Usage::wall_ns, 1},
-    {"claimed_nmis_total", "NMIs that a handler claimed.", &Usage::nmi_claimed, &Usage::wall_ns, 1},
-    {"nmi_seconds_total", "Time in NMI handlers.", &Usage::nmi_ns, &Usage::wall_ns, 1e9},
-});
-constexpr auto handler_families = std::to_array<Family>({
-    {"calls_total", "Calls of an NMI handler.", &Usage::calls, &Usage::calls, 1},
-    {"handled_total", "Calls in which the handler claimed the NMI.", &Usage::handled, &Usage::calls,
-     1},
-    {"seconds_total", "Time in an NMI handler.", &Usage::nmi_ns, &Usage::calls, 1e9},
-});
-
-void write_families(Exposition& out, std::string_view prefix, std::span<const Family> families,
-                    const std::vector<Metered>& rows) {
-  for (const Family& family : families) {
-    out.family(std::string(prefix).append(family.name), "counter", family.help);
-    for (const auto& [labels, usage] : rows) {
-      if (usage->*family.known_if > 0) out.sample(labels, usage->*family.sum / family.unit);
-    }
+void write_series(Exposition& out, std::string_view prefix, const std::vector<Series>& all,
+                  const std::vector<Metered>& rows) {
+  for (const Series& series : all) {
+    out.family(std::string(prefix) + series.name, series.is_gauge ? "gauge" : "counter",
+               series.help);
+    const std::string event =
+        series.event.empty() ? "" : fmt::format(",event=\"{}\"", prometheus_label(series.event));
+    for (const auto& [labels, usage] : rows) out.sample(labels + event, series.value(*usage));
   }
 }
 
@@ -98,7 +65,7 @@ void write_handlers(Exposition& out, const Report& totals) {
     rows.push_back({fmt::format("cpu=\"{}\",{}", row.key.cpu, handler), &row.usage});
     by_handler[handler] += row.usage;
   }
-  write_families(out, "nmi_handler_", handler_families, rows);
+  write_series(out, "nmi_handler_", exported_series(totals.run, HandlerRows), rows);
   out.family("nmi_handler_duration_seconds", "histogram", "How long an NMI handler's calls took.");
   for (const auto& [labels, usage] : by_handler) {
     for (uint64_t ns = 128; ns <= uint64_t{1} << 31; ns *= 4) {
@@ -108,20 +75,6 @@ void write_handlers(Exposition& out, const Report& totals) {
     out.sample(labels + ",le=\"+Inf\"", usage.calls, "_bucket");
     out.sample(labels, usage.nmi_ns / 1e9, "_sum");
     out.sample(labels, usage.calls, "_count");
-  }
-}
-
-void write_events(Exposition& out, const Report& totals, const std::vector<Metered>& cpus) {
-  out.family("cpu_events_total", "counter",
-             "Counts of perf events, scaled where they were multiplexed.");
-  std::set<std::string_view> written;
-  for (size_t i = 0; i < totals.run.events.size(); i++) {
-    if (!written.insert(totals.run.events[i]).second) continue;
-    for (const auto& [labels, usage] : cpus) {
-      if (i >= usage->events.size() || !usage->events[i].count()) continue;
-      out.sample(fmt::format("{},event=\"{}\"", labels, prometheus_label(totals.run.events[i])),
-                 usage->events[i].scaled);
-    }
   }
 }
 
@@ -153,11 +106,8 @@ std::string render_prometheus(const Report& totals, const CgroupSeries* cgroups)
   cpus.reserve(totals.cpus.size());
   for (const Row& cpu : totals.cpus)
     cpus.push_back({fmt::format("cpu=\"{}\"", cpu.key.cpu), &cpu.usage});
-  write_families(out, "cpu_", cpu_families, cpus);
-  write_families(out, "cpu_", clock_families, cpus);
-  if (totals.run.nmis_observed) write_families(out, "cpu_", nmi_families, cpus);
+  write_series(out, "cpu_", exported_series(totals.run, CpuRows), cpus);
   write_handlers(out, totals);
-  write_events(out, totals, cpus);
   if (cgroups != nullptr) {
     std::vector<Metered> rows;
     for (const auto& [path, series] : cgroups->series()) {
@@ -165,7 +115,7 @@ std::string render_prometheus(const Report& totals, const CgroupSeries* cgroups)
                                   prometheus_label(short_cgroup_name(path))),
                       &series.usage});
     }
-    write_families(out, "cgroup_", clock_families, rows);
+    write_series(out, "cgroup_", exported_series(totals.run, TaskRows), rows);
     out.family("displaced_cgroups_total", "counter",
                "Cgroups whose series gave way to a busier one.");
     out.sample("", cgroups->displaced());

@@ -7,6 +7,7 @@
 #include "format/formats.hpp"
 #include "format/reasons.hpp"
 #include "model/quantities.hpp"
+#include "report/descriptor.hpp"
 
 namespace corebusy {
 namespace {
@@ -17,7 +18,8 @@ bool is_in(const auto& names, const std::string& name) {
 
 // Whether the reader would miss it. Which counters are behind the figures is a matter for `check`.
 bool matters(const Report& report, const Note& note) {
-  const Format format = report.options.format;
+  const Format::Shape shape = report.options.shape();
+  const ViewDescriptor& view = report.options.descriptor();
   const auto has_column = [&](std::span<const Column> columns) {
     return std::ranges::find(columns, note.subject, &Column::field) != columns.end();
   };
@@ -25,15 +27,15 @@ bool matters(const Report& report, const Note& note) {
   if (role < role_names.size() && (report.all_cpus.usage.stalled_roles >> role & 1) != 0)
     return true;
   if (is_in(report.event_names, note.subject))
-    return format != Format::Csv || has_column(report.columns);
+    return shape != Format::Shape::Flat || has_column(report.columns);
   if (role < role_names.size() || is_in(report.run.events, note.subject)) return false;
-  if (note.subject == "probe") return false;  // it is the reason given for Freq, if it matters
-  if (note.subject == "kernel symbols") return report.kind == CodeRows || report.kind == SampleRows;
-  if (format == Format::Separated || format == Format::Folded) {
-    return note.subject != "nmi" && !has_column(report.all_columns);
-  }
+  if (is_about(note, Topic::Probe)) return false;  // it is the reason given for Freq, if any
+  if (is_about(note, Topic::KernelSymbols)) return view.is_sampled;
+  if (shape == Format::Shape::Fixed)
+    return !is_about(note, Topic::Nmi) && !has_column(report.all_columns);
   if (has_column(report.all_columns)) return has_column(report.columns) && !report.rows.empty();
-  return note.subject != "nmi" || report.options.view != View::Nmi || format != Format::Table;
+  return !(report.options.is_for_people() && view.told_in_sections &&
+           is_about(note, *view.told_in_sections));
 }
 
 }  // namespace
@@ -70,6 +72,8 @@ std::string loss_sentence(const Losses& lost) {
   };
   add(lost.keys, "charges found no key, and are in the [overflow] row (raise --max-keys)");
   add(lost.samples, "single samples or stacks, whose weight is kept (lower -F)");
+  add(lost.skipped, "samples were skipped while the kernel kept BPF programs from running");
+  add(lost.throttled, "samples were throttled by the kernel's rate limit (lower -F)");
   add(lost.reads, "counter reads or hook runs");
   add(lost.mappings, "notices of code mappings, so some symbols may be unknown");
   return parts.empty() ? "" : fmt::format("Lost: {}", fmt::join(parts, "; "));

@@ -42,9 +42,7 @@ std::string event_value(const EventRate& event) {
                         : fmt::format("{:.0f}", *event.count);
 }
 
-}  // namespace
-
-std::string render_separated(const Report& report) {
+std::string render_separated(const Report& report, const Page& /*page*/) {
   const ViewOptions& options = report.options;
   std::string text;
   for (const Row& row : options.by_chosen ? std::span(report.rows) : std::span(&report.total, 1)) {
@@ -75,5 +73,10 @@ std::string render_separated(const Report& report) {
   }
   return text;
 }
+
+}  // namespace
+
+constinit const Format separated_format{
+    .name = "-x", .shape = Format::Shape::Fixed, .render = render_separated};
 
 }  // namespace corebusy

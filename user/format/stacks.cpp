@@ -3,46 +3,132 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 namespace corebusy {
+namespace {
 
-std::vector<NamedStack> stacks_of(const Report& report, const Row& row) {
-  std::vector<NamedStack> stacks;
-  for (const auto& [indexes, usage] : row.stacks) {
-    NamedStack& stack = stacks.emplace_back(NamedStack{.usage = &usage});
-    for (size_t depth = indexes.size(); depth-- > 0;) {
-      const Frame& frame = report.frames[indexes[depth]];
-      stack.frames.push_back(symbol_label(frame) + (frame.kernel ? "_[k]" : ""));
-    }
-    if (indexes.empty()) stack.frames.emplace_back(overflow_label);
+std::string frame_name(const Frame& frame) {
+  return symbol_label(frame) + (frame.kernel ? "_[k]" : "");
+}
+
+std::vector<std::string> root_of(const ViewOptions& options, const Row& row) {
+  if (!row.label.empty()) return {row.label};
+  std::vector<std::string> root;
+  if (options.has(Key::Cpu)) root.push_back(fmt::format("CPU {}", row.key.cpu));
+  if (options.has(Key::Cgroup)) root.push_back(row.key.cgroup);
+  if (row.key.pid >= 0) {
+    root.push_back(fmt::format("{}-{}", row.comm, row.key.pid));
+    if (row.key.tid >= 0) root.back() += fmt::format("/{}", row.key.tid);
+  } else if (options.has(Key::Comm) || options.has(Key::Pid) || options.has(Key::Thread)) {
+    root.push_back(row.comm);
   }
-  std::ranges::stable_sort(stacks, std::greater{},
-                           [](const NamedStack& stack) { return stack.usage->cpu_ns; });
+  return root;
+}
+
+}  // namespace
+
+std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row, size_t most) {
+  std::vector<uint32_t> stacks(std::min(most, row.stacks.size()));
+  const auto rank = [&](uint32_t stack) {
+    return std::pair(-weight_of(report.stacks->sums(stack), report.run), stack);
+  };
+  std::ranges::partial_sort_copy(row.stacks, stacks, {}, rank, rank);
   return stacks;
 }
 
-std::vector<NamedStack> rooted_stacks(const Report& report) {
-  const ViewOptions& options = report.options;
-  std::vector<NamedStack> all;
-  for (const Row& row : report.rows) {
+std::vector<std::string> frame_names(const Report& report, uint32_t stack) {
+  std::vector<std::string> names;
+  for (PackedFrames frames = report.stacks->frames(stack); !frames.empty();)
+    names.push_back(frame_name(report.frames[frames.pop_front()]));
+  if (names.empty()) names.emplace_back(overflow_label);
+  return names;
+}
+
+// The names of one line, from its root on, without unpacking more than is asked for.
+class RootedStacks::Walk {
+ public:
+  Walk(const RootedStacks& stacks, Line line) : stacks_(stacks), root_(stacks.roots_[line.row]) {
+    if (line.stack == whole_row) return;
+    frames_ = stacks.report_.stacks->frames(line.stack);
+    ends_in_overflow_ = frames_.empty();
+  }
+
+  [[nodiscard]] bool is_done() const {
+    return root_.empty() && frames_.empty() && !ends_in_overflow_;
+  }
+
+  uint32_t next() {
+    if (!root_.empty()) return std::exchange(root_, root_.subspan(1)).front();
+    if (std::exchange(ends_in_overflow_, false)) return stacks_.overflow_name_;
+    return stacks_.frame_names_[frames_.pop_front()];
+  }
+
+ private:
+  const RootedStacks& stacks_;
+  std::span<const uint32_t> root_;
+  PackedFrames frames_;
+  bool ends_in_overflow_ = false;
+};
+
+RootedStacks::RootedStacks(const Report& report, Spelling spell, char joiner) : report_(report) {
+  std::unordered_map<std::string, uint32_t> indexes;
+  const auto index_of = [&](std::string_view name) {
+    const auto [entry, is_new] = indexes.try_emplace(spell(name), names_.size());
+    if (is_new) names_.push_back(entry->first);
+    return entry->second;
+  };
+  overflow_name_ = index_of(overflow_label);
+  for (const Frame& frame : report.frames) frame_names_.push_back(index_of(frame_name(frame)));
+  for (uint32_t number = 0; number < report.rows.size(); number++) {
+    const Row& row = report.rows[number];
+    std::vector<uint32_t>& root = roots_.emplace_back();
+    for (const std::string& name : root_of(report.options, row)) root.push_back(index_of(name));
     if (!row.label.empty()) {
-      all.push_back({{row.label}, &row.usage});
+      lines_.push_back({number, whole_row});
       continue;
     }
-    std::vector<std::string> root;
-    if (options.has(Key::Cpu)) root.push_back(fmt::format("CPU {}", row.key.cpu));
-    if (options.has(Key::Cgroup)) root.push_back(row.key.cgroup);
-    if (options.has(Key::Pid) && row.key.pid >= 0) {
-      root.push_back(fmt::format("{}-{}", row.comm, row.key.pid));
-    } else if (options.has(Key::Comm) || options.has(Key::Pid)) {
-      root.push_back(row.comm);
-    }
-    for (NamedStack& stack : stacks_of(report, row)) {
-      stack.frames.insert(stack.frames.begin(), root.begin(), root.end());
-      all.push_back(std::move(stack));
-    }
+    for (const uint32_t stack : row.stacks) lines_.push_back({number, stack});
   }
-  return all;
+  sort_lines(joiner);
+}
+
+// Each name has two places in the order: at the end of a line, and followed by the joiner.
+void RootedStacks::sort_lines(char joiner) {
+  std::vector<std::pair<std::string, uint32_t>> pieces;
+  for (const std::string& name : names_) {
+    pieces.emplace_back(name, pieces.size());
+    pieces.emplace_back(name + joiner, pieces.size());
+  }
+  std::ranges::sort(pieces);
+  std::vector<uint32_t> ranks(pieces.size());
+  for (uint32_t rank = 0; rank < pieces.size(); rank++) ranks[pieces[rank].second] = rank;
+  const auto next_rank = [&](Walk& walk) {
+    const uint32_t name = walk.next();
+    return ranks[2 * name + (walk.is_done() ? 0 : 1)];
+  };
+  std::ranges::sort(lines_, [&](Line first, Line second) {
+    for (Walk a(*this, first), b(*this, second); !a.is_done();) {
+      if (const auto order = next_rank(a) <=> next_rank(b); order != 0) return order < 0;
+    }
+    return false;
+  });
+}
+
+void RootedStacks::for_each(const Visitor& visit) const {
+  std::vector<uint32_t> names;
+  std::vector<uint32_t> last_names;
+  StackSums sums;
+  for (const Line line : lines_) {
+    names.clear();
+    for (Walk walk(*this, line); !walk.is_done();) names.push_back(walk.next());
+    if (names != last_names && !last_names.empty()) visit(last_names, std::exchange(sums, {}));
+    std::swap(names, last_names);
+    sums += line.stack == whole_row ? StackSums::of(report_.rows[line.row].usage)
+                                    : report_.stacks->sums(line.stack);
+  }
+  if (!last_names.empty()) visit(last_names, sums);
 }
 
 }  // namespace corebusy

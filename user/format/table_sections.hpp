@@ -7,7 +7,7 @@ namespace corebusy {
 // The parts of a table around its rows. Each is whole lines, or empty.
 std::string event_section(const Report& report);
 std::string command_section(const Report& report);
-std::string nmi_sections(const Report& report);
-std::string profile_sections(const Report& report);
+std::string histogram_text(const std::string& name, const Histogram& histogram);
+std::string callers_text(const Report& report, const Row& row);
 
 }  // namespace corebusy

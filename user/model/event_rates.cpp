@@ -11,17 +11,22 @@ struct Share {
   std::string_view base;
   double scale;
   std::string_view unit;
+  std::string_view field{};  // of its column, if it has one here
+  std::string_view heading{};
 };
 
 constexpr auto shares = std::to_array<Share>({
     {"stalled-cycles-frontend", "cycles", 100, "% frontend cycles idle"},
     {"stalled-cycles-backend", "cycles", 100, "% backend cycles idle"},
     {"instructions", "cycles", 1, "insn per cycle"},
-    {"branch-misses", "branches", 100, "% of all branches"},
-    {"cache-misses", "cache-references", 100, "% of all cache refs"},
-    {"L1-dcache-load-misses", "L1-dcache-loads", 100, "% of all L1-dcache loads"},
-    {"LLC-load-misses", "LLC-loads", 100, "% of all LLC loads"},
-    {"dTLB-load-misses", "dTLB-loads", 100, "% of all dTLB loads"},
+    {"branch-misses", "branches", 100, "% of all branches", "branch_miss_percent", "BRANCH MISS%"},
+    {"cache-misses", "cache-references", 100, "% of all cache refs", "cache_miss_percent",
+     "CACHE MISS%"},
+    {"L1-dcache-load-misses", "L1-dcache-loads", 100, "% of all L1-dcache loads",
+     "l1_dcache_miss_percent", "L1D MISS%"},
+    {"LLC-load-misses", "LLC-loads", 100, "% of all LLC loads", "llc_miss_percent", "LLC MISS%"},
+    {"dTLB-load-misses", "dTLB-loads", 100, "% of all dTLB loads", "dtlb_miss_percent",
+     "DTLB MISS%"},
 });
 
 std::string_view stem_of(std::string_view name) { return name.substr(0, name.find(':')); }
@@ -85,8 +90,23 @@ std::string ratio_base(std::string_view name) {
   return share != nullptr ? with_modifiers_of(name, share->base) : "";
 }
 
+std::vector<MissShare> miss_shares(std::span<const std::string> names) {
+  std::vector<MissShare> found;
+  for (size_t misses = 0; misses < names.size(); misses++) {
+    const Share* share = share_of(names[misses]);
+    if (share == nullptr || share->field.empty()) continue;
+    const size_t all = std::ranges::find(names, ratio_base(names[misses])) - names.begin();
+    if (all < names.size()) found.push_back({share->field, share->heading, misses, all});
+  }
+  return found;
+}
+
+Figure per_cpu_sec(const EventUsage& event, const Usage& usage, bool is_sampled) {
+  return ratio(event.count(), is_sampled ? usage.cpu_ns : event.enabled_ns, 1e9);
+}
+
 std::vector<EventRate> event_rates(std::span<const std::string> names, const Usage& usage,
-                                   double duration_ns) {
+                                   double duration_ns, bool is_sampled) {
   std::vector<EventRate> rates;
   rates.reserve(names.size());
   for (size_t i = 0; i < names.size(); i++) {
@@ -95,7 +115,7 @@ std::vector<EventRate> event_rates(std::span<const std::string> names, const Usa
                    .is_clock = is_clock_event(names[i]),
                    .supported = sums.enabled_ns > 0,
                    .count = sums.count(),
-                   .per_cpu_sec = ratio(sums.count(), sums.enabled_ns, 1e9),
+                   .per_cpu_sec = per_cpu_sec(sums, usage, is_sampled),
                    .running_percent = ratio(sums.running_ns, sums.enabled_ns, 100),
                    .running_ns = sums.running_ns};
     rate.metrics = metrics_of(rate, names, usage, duration_ns);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,21 +9,89 @@
 
 namespace corebusy {
 
+// A function as reports show it. All its addresses are one frame.
 struct Frame {
   std::string dso;
   std::string symbol;
   bool kernel = false;
   bool resolved = false;
-  bool generated = false;  // by a JIT compiler, which may name it later
+  bool generated = false;
+  std::string linkage_name;
 
   auto operator<=>(const Frame&) const = default;
+};
+
+// The code that one window's samples were in. Entries refer to each other by index.
+struct CodeTables {
+  // A file, a part of the kernel, or the code that one process generated.
+  struct Mapping {
+    std::string name;  // as reports show it, such as "libc.so.6"
+    std::string path;
+    std::string build_id;  // in hex
+    bool kernel = false;
+    bool generated = false;  // by a JIT compiler, which may name the code later
+    std::string hint;        // how to make that compiler give names
+
+    auto operator<=>(const Mapping&) const = default;
+  };
+
+  struct Function {
+    std::string name;          // a placeholder such as "0x1a2b" unless it is resolved
+    std::string linkage_name;  // as in the symbol table; empty if `name` is the same
+    bool resolved = false;
+
+    auto operator<=>(const Function&) const = default;
+  };
+
+  struct Location {
+    uint32_t mapping = 0;
+    uint32_t function = 0;
+    // The offset in the file, or the virtual address of generated code. It is 0 in the kernel,
+    // whose layout a recording must not give away, and in version 1 recordings.
+    uint64_t address = 0;
+
+    auto operator<=>(const Location&) const = default;
+  };
+
+  struct Stack {
+    std::vector<uint32_t> locations;  // innermost first; never empty
+
+    auto operator<=>(const Stack&) const = default;
+  };
+
+  std::vector<Mapping> mappings;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Stack> stacks;
+
+  [[nodiscard]] const Location& leaf_of(uint32_t stack) const {
+    return locations[stacks[stack].locations.front()];
+  }
+  [[nodiscard]] Frame frame_of(const Location& location) const;
+};
+
+// Fills CodeTables. Each function returns an index, which is the same for equal values.
+class CodeTablesBuilder {
+ public:
+  uint32_t location(CodeTables::Mapping mapping, CodeTables::Function function, uint64_t address);
+  // For code of which only the name is known.
+  uint32_t location(Frame frame);
+  uint32_t stack(std::vector<uint32_t> locations);
+  // Leaves the builder empty.
+  CodeTables take();
+
+ private:
+  std::map<CodeTables::Mapping, uint32_t> mappings_;
+  std::map<CodeTables::Function, uint32_t> functions_;
+  std::map<CodeTables::Location, uint32_t> locations_;
+  std::map<CodeTables::Stack, uint32_t> stacks_;
 };
 
 // One sample, or all those of one place in the code.
 struct CodeWindow {
   Task task;
   int cpu = -1;
-  std::vector<uint32_t> stack;  // indexes into Window::frames, innermost first; never empty
+  uint32_t stack = 0;  // an index into the stacks of Window::tables
   uint64_t samples = 0;
   uint64_t weight_ns = 0;     // the CPU time that the samples stand for
   uint64_t interval_ns = 0;   // their intervals, without long idle gaps
@@ -31,9 +100,10 @@ struct CodeWindow {
   uint64_t occurrences = 0;   // of Run::sample_on, that the samples stand for
 };
 
-// Code that got its name after it was sampled.
+// Generated code that got its name after it was sampled, in this window or an earlier one.
 struct Renaming {
-  Frame from;
+  std::string dso;
+  std::string placeholder;
   std::string symbol;
 };
 

@@ -62,6 +62,7 @@ struct Run {
   bool has_tasks = false;
   bool has_stacks = false;
   bool has_each_sample = false;
+  bool code_lacks_events = false;  // even chosen ones, as in version 1 recordings
   SourceOrder sources;
   std::string sample_on;  // the event whose share Overhead is; empty for time
 };

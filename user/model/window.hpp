@@ -99,7 +99,7 @@ struct Window {
   std::vector<TaskWindow> tasks;  // in the order in which they last ran
   std::vector<CodeWindow> code;
   std::vector<CodeWindow> samples;
-  std::vector<Frame> frames;
+  CodeTables tables;
   std::vector<Renaming> renamings;
   std::vector<SlowNmi> slow_nmis;
   std::vector<Note> unavailable;

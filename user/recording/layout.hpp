@@ -10,7 +10,7 @@ static_assert(std::endian::native == std::endian::little,
               "the headers are written as they lie in memory");
 
 inline constexpr std::string_view recording_magic = "COREBUSY";
-inline constexpr uint32_t recording_version = 1;
+inline constexpr uint32_t recording_version = 2;
 inline constexpr size_t most_frame_bytes = size_t{128} << 20;
 
 // The complement tells a damaged number from a file that was merely cut short, or is newer.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <memory>
 
@@ -28,6 +29,7 @@ RecordingReader::RecordingReader(std::istream& input, std::string name)
         "{} has format version {}, newer than this corebusy reads ({}); upgrade corebusy", name_,
         version.value, recording_version));
   }
+  version_ = version.value;
   std::optional<Entry> first = next_entry();
   if (!first || !first->run)
     throw Error(fmt::format("{} ends before its first frame; record anew", name_));
@@ -50,9 +52,9 @@ std::string RecordingReader::unpack(std::string_view packed) {
     throw Error("a frame's header is wrong");
   }
   std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) != size) {
-    throw Error("a frame fails its checksum");
-  }
+  const size_t unpacked = ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
+  if (ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+  if (unpacked != size) throw Error("a frame fails its checksum");
   return bytes;
 }
 
@@ -73,7 +75,7 @@ std::optional<Entry> RecordingReader::next_entry() {
   const auto packed = std::make_unique_for_overwrite<char[]>(size.value);
   if (!read(packed.get(), size.value)) return std::nullopt;
   try {
-    return decode_entry(unpack({packed.get(), size.value}));
+    return decode_entry(unpack({packed.get(), size.value}), version_);
   } catch (const Error& cause) {
     throw damaged(cause.what());
   }

@@ -26,6 +26,7 @@ class RecordingReader {
   std::istream& input_;
   std::string name_;
   Run run_;
+  uint32_t version_ = 0;
   uint64_t offset_ = 0;
   bool is_complete_ = false;
 };

@@ -16,6 +16,10 @@ struct Entry {
   bool is_end = false;
 };
 
+// Holds the number of a field that only older versions have.
+struct Retired {};
+inline constexpr Retired retired;
+
 #define RECORDED(Type, ...)                           \
   template <typename T>                               \
   requires std::same_as<std::remove_const_t<T>, Type> \
@@ -26,14 +30,15 @@ RECORDED(Entry, x.run, x.window, x.is_end)
 RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup_hierarchy,
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
-         x.sample_on)
+         x.sample_on, x.code_lacks_events)
 RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)
 RECORDED(Note, x.subject, x.reason, x.is_warning)
 RECORDED(Window, x.unix_time_ns, x.elapsed_ns, x.duration_ns, x.ends_interval, x.cpus, x.tasks,
-         x.code, x.samples, x.frames, x.renamings, x.slow_nmis, x.unavailable, x.lost,
-         x.self_cpu_ns, x.programs, x.command, x.sample_event, x.sample_rate)
+         x.code, x.samples, retired, retired, x.slow_nmis, x.unavailable, x.lost,
+         x.self_cpu_ns, x.programs, x.command, x.sample_event, x.sample_rate, x.tables,
+         x.renamings)
 RECORDED(CpuWindow, x.place, x.partial, x.activity, x.steal_ns, x.steal_span_ns, x.nmi_claimed,
          x.kernel_nmi_count, x.handlers, x.multiplexing, x.side_band, x.sensors, x.tsc_mhz)
 RECORDED(Place, x.cpu, x.core, x.die, x.socket, x.node, x.type, x.nominal_mhz, x.max_mhz,
@@ -48,10 +53,14 @@ RECORDED(Bucket, x.index, x.count)
 RECORDED(SensorReading, x.sensor, x.value)
 RECORDED(TaskWindow, x.task, x.cpu, x.activity)
 RECORDED(Task, x.pid, x.tid, x.process_start_ns, x.thread_start_ns, x.comm, x.process_name, x.cgroup)
-RECORDED(CodeWindow, x.task, x.cpu, x.stack, x.samples, x.weight_ns, x.interval_ns, x.unix_time_ns,
-         x.activity, x.occurrences)
-RECORDED(Frame, x.dso, x.symbol, x.kernel, x.resolved, x.generated)
-RECORDED(Renaming, x.from, x.symbol)
+RECORDED(CodeWindow, x.task, x.cpu, retired, x.samples, x.weight_ns, x.interval_ns, x.unix_time_ns,
+         x.activity, x.occurrences, x.stack)
+RECORDED(CodeTables, x.mappings, x.functions, x.locations, x.stacks)
+RECORDED(CodeTables::Mapping, x.name, x.path, x.build_id, x.kernel, x.generated, x.hint)
+RECORDED(CodeTables::Function, x.name, x.linkage_name, x.resolved)
+RECORDED(CodeTables::Location, x.mapping, x.function, x.address)
+RECORDED(CodeTables::Stack, x.locations)
+RECORDED(Renaming, x.dso, x.placeholder, x.symbol)
 RECORDED(SlowNmi, x.unix_time_ns, x.duration_ns, x.cpu, x.handler, x.task)
 RECORDED(Losses, x.samples, x.keys, x.reads, x.mappings, x.skipped, x.throttled)
 RECORDED(ProgramCost, x.name, x.cost)

@@ -37,8 +37,8 @@ const Column& find_column(std::span<const Column> columns, std::string_view name
 std::vector<Column> choose_columns(std::span<const Column> all, const ViewOptions& options,
                                    RowKind kind) {
   const auto is_usual = [&](const Column& column) {
-    if (options.format == Format::Table) return (column.in_table & kind) != 0;
-    return !column.is_event || options.format == Format::Csv;  // JSON nests the events
+    if (options.is_for_people()) return (column.in_table & kind) != 0;
+    return !column.is_event || options.shape() == Format::Shape::Flat;
   };
   std::vector<Column> chosen;
   for (const Column& column : all) {

@@ -36,6 +36,7 @@ struct Column {
   std::function<bool(const Row&)> is_estimate;
   bool is_key = false;
   bool is_event = false;
+  bool is_compared = false;  // in the table of a comparison, by default
   bool is_difference = false;
 };
 
@@ -43,8 +44,6 @@ Cell to_cell(Figure figure);
 Figure to_figure(const Cell& cell);
 
 std::vector<Column> key_columns(const ViewOptions& options);
-// The column table: every figure that rows of this kind have in this run.
-std::vector<Column> figure_columns(const Run& run, const ViewOptions& options, RowKind kind);
 
 // By field or heading, in any case. Throws a usage Error that lists the fields.
 const Column& find_column(std::span<const Column> columns, std::string_view name);

@@ -1,18 +1,11 @@
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "report/report.hpp"
 
 namespace corebusy {
 namespace {
-
-bool is_compared_in_tables(const Column& column, RowKind kind) {
-  if (kind == CodeRows) return column.field == "overhead_percent" || column.field == "freq_mhz";
-  if (kind == HandlerRows) return column.field == "calls" || column.field == "nmi_time_ns";
-  if (kind == NmiCpuRows) return column.field == "nmi_count" || column.field == "nmi_time_ns";
-  return column.field == "freq_mhz" || column.field == "cpu_percent" ||
-         column.field == "core_busy_percent";
-}
 
 // The first recording's figure, the second's, and the second less the first.
 std::array<Column, 3> side_by_side(const Column& first, std::span<const Column> second_columns) {
@@ -41,9 +34,24 @@ std::array<Column, 3> side_by_side(const Column& first, std::span<const Column> 
   return columns;
 }
 
+// An overload may be the only one that was sampled on one side, and so have the plain name there.
+void label_overloads_alike(Report& report, const Report& other) {
+  std::unordered_set<std::string_view> symbols;
+  for (const Row& row : other.rows) {
+    if (!row.linkage_name.empty()) symbols.insert(row.key.symbol);
+  }
+  for (Row& row : report.rows) {
+    if (row.linkage_name.empty()) continue;
+    std::string label = overload_label(row.key.symbol, row.linkage_name);
+    if (symbols.contains(label)) row.key.symbol = std::move(label);
+  }
+}
+
 }  // namespace
 
 Report compare(Report first, Report second) {
+  label_overloads_alike(first, second);
+  label_overloads_alike(second, first);
   first.is_comparison = true;
   first.period.lost += second.period.lost;
   // A symbol that one side lacks took no time there. Of a CPU that it lacks, nothing is known.
@@ -62,14 +70,13 @@ Report compare(Report first, Report second) {
   }
   first.total.twin = std::make_shared<Row>(std::move(second.total));
 
-  const bool narrows = first.options.format == Format::Table && first.options.columns.empty();
+  const bool narrows = first.options.is_for_people() && first.options.columns.empty();
   Layout layout = *first.layout;
   std::vector<Column>& shown = layout.columns = {};
   for (const Column& column : first.columns) {
     if (column.is_key) {
       shown.push_back(column);
-    } else if (column.style != Style::Flag &&
-               (!narrows || is_compared_in_tables(column, first.kind))) {
+    } else if (column.style != Style::Flag && (!narrows || column.is_compared)) {
       std::ranges::move(side_by_side(column, second.all_columns), std::back_inserter(shown));
     }
   }
@@ -83,8 +90,8 @@ Report compare(Report first, Report second) {
   if (first.options.sort.empty() && first.kind == CodeRows) {
     std::ranges::sort(first.rows, [](const Row& a, const Row& b) {
       const auto weight = [](const Row& row) {
-        return std::max(ratio(row.usage.cpu_ns, row.context.all_cpu_ns),
-                        ratio(row.twin->usage.cpu_ns, row.twin->context.all_cpu_ns));
+        return std::max(overhead_percent(row.usage, row.context),
+                        overhead_percent(row.twin->usage, row.twin->context));
       };
       return weight(a) != weight(b) ? weight(a) > weight(b) : a.key < b.key;
     });

@@ -26,7 +26,7 @@ Column text_column(const char* field, const char* heading,
 
 // A table shortens long names, unless --columns names their field.
 bool shortens(const ViewOptions& options, std::string_view field) {
-  return options.format == Format::Table &&
+  return options.is_for_people() &&
          std::ranges::none_of(options.columns, [&](std::string_view name) {
            return lowercase(name).ends_with(field);
          });
@@ -35,6 +35,7 @@ bool shortens(const ViewOptions& options, std::string_view field) {
 std::vector<Column> columns_for(Key key, const ViewOptions& options) {
   const Column socket = id_column("socket", "SOCKET", &RowKey::socket);
   const Column pid = id_column("pid", "PID", &RowKey::pid);
+  const Column tid = id_column("tid", "TID", &RowKey::tid);
   const Column comm = text_column("comm", "Command", [](const Row& row) { return row.comm; });
   switch (key) {
     case Key::Cpu:
@@ -50,9 +51,10 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
       return {text_column("type", "TYPE", [](const Row& row) { return row.key.type; })};
     case Key::Process:
     case Key::Pid:
+      if (options.has(Key::Thread)) return {};
       return options.has(Key::Comm) ? std::vector{pid} : std::vector{pid, comm};
     case Key::Thread:
-      return {pid, id_column("tid", "TID", &RowKey::tid), comm};
+      return options.has(Key::Comm) ? std::vector{pid, tid} : std::vector{pid, tid, comm};
     case Key::Comm:
       return {comm};
     case Key::Cgroup: {
@@ -69,10 +71,11 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
       return {text_column("dso", "Shared Object", [](const Row& row) { return row.key.dso; })};
     case Key::Symbol:
       return {text_column("symbol", "Symbol",
-                          [marked = options.format == Format::Table,
+                          [marked = options.is_for_people(),
                            is_brief = shortens(options, "symbol")](const Row& row) {
                             const std::string& symbol = row.key.symbol;
-                            if (!marked || symbol == overflow_label) return symbol;
+                            if (!marked || symbol == overflow_label || symbol == unsampled_label)
+                              return symbol;
                             return (row.key.kernel ? "[k] " : "[.] ") +
                                    (is_brief ? brief_symbol(symbol) : symbol);
                           })};

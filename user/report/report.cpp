@@ -5,6 +5,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "bpf/shared.h"
+#include "report/descriptor.hpp"
+#include "report/figures.hpp"
 
 namespace corebusy {
 namespace {
@@ -20,10 +22,10 @@ Order order_of(const Report& report) {
   const std::string lower = lowercase(trim(report.options.sort));
   std::string_view field = lower;
   if (field.empty()) {
-    const bool by_weight =
-        report.options.top > 0 || report.kind == CodeRows || report.options.by_tasks();
-    if (!by_weight && report.kind != HandlerRows) return {};
-    field = report.options.view == View::Nmi ? "nmi_time_ns" : "cpu_time_s";
+    const ViewDescriptor& view = report.options.descriptor();
+    const bool is_ranked = (view.ranked_rows & report.kind) != 0 || report.options.by_tasks();
+    if (view.weight.empty() || (!is_ranked && report.options.top == 0)) return {};
+    field = view.weight;
   }
   std::optional<bool> descending;
   if (field.ends_with(":asc") || field.ends_with(":desc")) {
@@ -56,7 +58,7 @@ void Period::add(const Window& window) {
   }
   for (const Note& note : window.unavailable) {
     if (unavailable.size() < most_notes_or_programs &&
-        std::ranges::find(unavailable, note.subject, &Note::subject) == unavailable.end()) {
+        find_note(unavailable, note.subject) == nullptr) {
       unavailable.push_back(note);
     }
   }
@@ -88,16 +90,28 @@ std::vector<Column> Report::nmi_cpu_columns() const {
   return lay_out_view(run, by_cpu)->columns;
 }
 
+bool Report::is_bare() const {
+  return is_comparison || options.descriptor().report_of_window != nullptr;
+}
+
+std::vector<Column> Report::total_columns() const {
+  std::vector<Column> figures(columns.begin(), columns.end());
+  if (kind == HandlerRows && !is_comparison) {
+    for (Column& column : nmi_cpu_columns()) {
+      if (std::ranges::count(columns, column.field, &Column::field) == 0)
+        figures.push_back(std::move(column));
+    }
+  }
+  std::erase_if(figures, [](const Column& column) { return column.is_key; });
+  return figures;
+}
+
 std::shared_ptr<const Layout> lay_out_view(const Run& run, const ViewOptions& options) {
   const RowKind kind = options.row_kind(run);
   Layout layout{.all_columns = key_columns(options)};
   std::ranges::move(figure_columns(run, options, kind), std::back_inserter(layout.all_columns));
   layout.columns = choose_columns(layout.all_columns, options, kind);
-  if (options.view == View::Stat) layout.event_names = run.events;
-  for (std::string& name : layout.event_names) {
-    if (!run.events_chosen && is_clock_event(name))
-      name = kind == TaskRows ? "task-clock" : "cpu-clock";
-  }
+  if (const auto names = options.descriptor().event_names) layout.event_names = names(run, kind);
   return std::make_shared<const Layout>(std::move(layout));
 }
 
@@ -141,8 +155,12 @@ void cut_rows(Report& report) {
     const Row& total = side(report.total);
     Row other{.label = std::string(other_label), .context = total.context};
     for (size_t i = top; i < report.rows.size(); i++) {
-      other.usage += side(report.rows[i]).usage;
-      other.cpus += side(report.rows[i]).cpus;
+      const Row& row = side(report.rows[i]);
+      Usage usage = row.usage;
+      // Like the total, this row is a mean over all runs.
+      if (row.runs > 0) usage.divide(1.0 * report.period.command_runs / row.runs);
+      other.usage += usage;
+      other.cpus += row.cpus;
     }
     // These rows share their time, so it does not add up.
     if (report.options.by_tasks() || report.kind == HandlerRows)

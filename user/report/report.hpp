@@ -2,6 +2,7 @@
 
 #include "model/event_rates.hpp"
 #include "report/column.hpp"
+#include "report/stack_table.hpp"
 
 namespace corebusy {
 
@@ -31,6 +32,15 @@ struct Period {
   [[nodiscard]] Figure bpf_ns() const;
 };
 
+// How a profile's samples were taken, and what they could not tell.
+struct Sampling {
+  std::vector<std::string> events;  // more than one if the sampler had to change
+  uint32_t lowest_rate = 0;
+  uint32_t highest_rate = 0;
+  double unresolved = 0;  // the weight of code without a name
+  double unsampled_ns = 0;
+};
+
 // What is the same in every report of a view.
 struct Layout {
   std::vector<Column> all_columns;
@@ -55,7 +65,9 @@ struct Report {
   std::span<const std::string> event_names;
   Row all_cpus;
   std::vector<Row> cpus;  // the whole of each CPU, whatever the rows are
-  std::vector<Frame> frames;
+  Sampling sampling;
+  std::vector<Frame> frames;  // that the stacks refer to
+  std::shared_ptr<const StackTable> stacks;
   std::optional<Spread> spread;
   bool is_summary = false;
   bool is_comparison = false;
@@ -63,8 +75,15 @@ struct Report {
 
   void use(std::shared_ptr<const Layout> chosen);
   [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const {
-    return event_rates(event_names, row.usage, row.context.duration_ns);
+    return event_rates(event_names, row.usage, row.context.duration_ns, kind == CodeRows);
   }
+  [[nodiscard]] bool rows_have_events() const {
+    return kind == TaskRows || (run.events_chosen && !event_names.empty());
+  }
+  // A comparison or a dump is its rows alone, without notes and costs below.
+  [[nodiscard]] bool is_bare() const;
+  // The figures of the total: those of the rows, and for handlers also those of their CPUs.
+  [[nodiscard]] std::vector<Column> total_columns() const;
   // For `cpus`.
   [[nodiscard]] std::vector<Column> nmi_cpu_columns() const;
 };
@@ -77,7 +96,5 @@ void sort_rows(Report& report);
 void cut_rows(Report& report);
 
 Report compare(Report first, Report second);
-// One row for each of the window's single samples. The window must outlive it.
-Report sample_dump(const Run& run, const ViewOptions& options, const Window& window);
 
 }  // namespace corebusy

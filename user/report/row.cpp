@@ -5,7 +5,9 @@ namespace corebusy {
 size_t RowKeyHash::operator()(const RowKey& key) const {
   size_t hash = key.start_ns;
   const auto mix = [&](size_t part) { hash = (hash ^ part) * 0x9e3779b97f4a7c15 + (hash >> 32); };
-  for (const int id : {key.socket, key.die, key.core, key.node, key.cpu, key.pid, key.tid}) mix(id);
+  for (const int id :
+       {key.socket, key.die, key.core, key.node, key.cpu, key.pid, key.tid, key.frame})
+    mix(id);
   for (const std::string* text :
        {&key.type, &key.cgroup, &key.comm, &key.dso, &key.symbol, &key.handler}) {
     if (!text->empty()) mix(std::hash<std::string>{}(*text));
@@ -25,6 +27,10 @@ std::string brief_symbol(const std::string& symbol) {
     if (depth == 0) brief += letter;
   }
   return depth == 0 ? brief : symbol;
+}
+
+std::string overload_label(const std::string& symbol, const std::string& linkage_name) {
+  return symbol + " [" + linkage_name + "]";
 }
 
 std::string symbol_label(const Frame& frame) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 
 #include "model/usage.hpp"
@@ -19,6 +18,7 @@ struct RowKey {
   int cpu = -1;
   int pid = -1;
   int tid = -1;
+  int frame = -1;  // stands for the symbol while a profile is being summed
   uint64_t start_ns = 0;
   bool kernel = false;
   std::string type;
@@ -39,23 +39,39 @@ struct RowKeyHash {
 struct RowContext {
   const Run* run = nullptr;
   double duration_ns = 0;
-  double all_cpu_ns = 0;
+  double all_weight = 0;
 };
 
 struct Row {
   RowKey key;
-  std::string comm;   // the latest name, which a process may change
-  std::string label;  // stands in for the key of a row that sums others
+  std::string comm;          // the latest name, which a process may change
+  std::string label;         // stands in for the key of a row that sums others
+  std::string linkage_name;  // of a C++ function
   Usage usage;
-  size_t cpus = 0;                                // how many it spans
-  std::map<std::vector<uint32_t>, Usage> stacks;  // indexes into Report::frames, innermost first
+  size_t cpus = 0;               // how many it spans
+  uint64_t runs = 0;             // of a repeated command, that it is the mean of; 0 for all
+  std::vector<uint32_t> stacks;  // indexes into Report::stacks
   RowContext context;
   std::shared_ptr<Row> twin;           // the same row of the recording that it is compared with
   const CodeWindow* sample = nullptr;  // in a dump of samples
 };
 
+// What Overhead is a share of, in a Usage or StackSums.
+double weight_of(const auto& sums, const Run& run) {
+  return run.sample_on.empty() ? sums.cpu_ns : sums.occurrences;
+}
+
+Figure overhead_percent(const auto& sums, const RowContext& context) {
+  return ratio(weight_of(sums, *context.run), context.all_weight, 100);
+}
+
+// Samples carry the counts of events only if the user chose some.
+inline bool code_has_events(const Run& run) { return run.events_chosen && !run.code_lacks_events; }
+
 // "app+0x1a2b" for code without a name.
 std::string symbol_label(const Frame& frame);
+// The symbol of a C++ function where another overload of it is shown too.
+std::string overload_label(const std::string& symbol, const std::string& linkage_name);
 // A long C++ name with "<...>" for its template arguments. Any other stays as it is.
 std::string brief_symbol(const std::string& symbol);
 

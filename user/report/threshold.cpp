@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "report/figures.hpp"
 
 namespace corebusy {
 namespace {
@@ -109,8 +110,8 @@ Verdict judge(const Threshold& threshold, const Report& report) {
   }
   if (offenders > 1) verdict.message += fmt::format(" ({} rows in all)", offenders);
   // No handler's time is unknown when no NMI happened: there is none to judge.
-  const bool no_nmis =
-      report.options.view == View::Nmi && report.run.nmis_observed && report.total.usage.calls <= 0;
+  const bool no_nmis = (report.kind & (NmiCpuRows | HandlerRows)) != 0 &&
+                       report.run.nmis_observed && report.total.usage.calls <= 0;
   const bool is_latency = column.style == Style::Nanoseconds && (column.in_data & HandlerRows) != 0;
   return no_nmis && is_latency && verdict.kind == Verdict::Kind::Unmeasured ? Verdict{} : verdict;
 }

@@ -1,16 +1,23 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "model/run.hpp"
+#include "model/topics.hpp"
+#include "report/format.hpp"
 
 namespace corebusy {
 
+struct ViewDescriptor;
+
+// The table of views. Each is described in a file of its own, such as stat_view.cpp.
+extern const ViewDescriptor stat_view, nmi_view, profile_view, samples_view;
 enum class View { Stat, Nmi, Profile, Samples };
-inline constexpr std::array<std::string_view, 4> view_names{"stat", "nmi", "profile", "samples"};
+inline constexpr std::array view_table{&stat_view, &nmi_view, &profile_view, &samples_view};
 
 enum class Key {
   Cpu,
@@ -27,13 +34,8 @@ enum class Key {
   Symbol,
   Handler
 };
-inline constexpr std::array<std::string_view, 13> key_names{
-    "cpu",  "core",   "socket", "node", "type",   "process", "thread",
-    "comm", "cgroup", "pid",    "dso",  "symbol", "handler"};
 
-enum class Format { Table, Json, Csv, Folded, Svg, Separated };
-
-// What a row stands for. It decides which columns there are.
+// What a row stands for. It decides which figures there are.
 enum RowKind : unsigned {
   CpuRows = 1,
   TaskRows = 2,
@@ -46,7 +48,7 @@ enum RowKind : unsigned {
 // How to show a run.
 struct ViewOptions {
   View view = View::Stat;
-  Format format = Format::Table;
+  const Format* format = nullptr;  // null stands for the table
   std::string separator;
   std::vector<Key> by;
   bool by_chosen = false;
@@ -58,16 +60,26 @@ struct ViewOptions {
   bool profiling_cost = false;
   bool stacks = false;
 
+  [[nodiscard]] const ViewDescriptor& descriptor() const;
   [[nodiscard]] bool has(Key key) const;
   [[nodiscard]] bool has_usual_columns() const {
     return columns.empty() || columns.front().starts_with('+');
   }
+  [[nodiscard]] Format::Shape shape() const {
+    return format != nullptr ? format->shape : Format::Shape::ForPeople;
+  }
+  [[nodiscard]] bool is_for_people() const { return shape() == Format::Shape::ForPeople; }
   [[nodiscard]] bool by_tasks() const;
   [[nodiscard]] RowKind row_kind(const Run& run) const;
+  // As --by and JSON spell it in this view.
+  [[nodiscard]] std::string_view name_of(Key key) const;
 };
 
-// The view's default for an empty list. Throws a usage Error that lists the view's keys.
-std::vector<Key> parse_keys(View view, std::string_view list);
+// The names of the views that --view takes.
+std::vector<std::string_view> view_names();
+// These throw a usage Error that lists the choices.
+View parse_view(std::string_view name);
+std::vector<Key> parse_keys(View view, std::string_view list);  // the view's default if empty
 // The view that has these keys, for a recording, which holds them all.
 View view_for_keys(std::string_view list);
 

@@ -9,6 +9,7 @@
 #include "format/formats.hpp"
 #include "format/grid.hpp"
 #include "model/cgroup_names.hpp"
+#include "report/figures.hpp"
 #include "tui/live_view.hpp"
 
 namespace corebusy {
@@ -132,9 +133,8 @@ std::string LiveView::status() const {
   if (std::string lost = report_ ? loss_sentence(report_->period.lost) : ""; !lost.empty())
     return lost;
   if (report_ && !report_->all_cpus.usage.freq_mhz()) {
-    const auto& notes = report_->period.unavailable;
-    const auto note = std::ranges::find(notes, "probe", &Note::subject);
-    if (note != notes.end()) return "? help   No Freq: " + note->reason;
+    if (const Note* note = find_note(report_->period.unavailable, Topic::Probe))
+      return "? help   No Freq: " + note->reason;
   }
   return "? help   s sort   / filter   p pause   Enter drill down   Esc back   q quit";
 }

@@ -63,12 +63,12 @@ inline Window any_window(uint64_t number) {
     cpu.handlers = {{below(2) == 0 ? "a" : "b", {calls, calls * 1024}, calls, 1024, {{64, calls}}}};
     cpu.partial = below(8) == 0;
   }
-  window.frames = {{"app", "main", false, true}, {"lib", "0x10"}, {"[kernel]", "read", true, true}};
+  window.tables =
+      tables_of({{"app", "main", false, true}, {"lib", "0x10"}, {"[kernel]", "read", true, true}});
   for (uint64_t left = below(5); left > 0; left--) {
     window.tasks.push_back({any_task(), -1, any_activity()});
     const uint32_t leaf = below(3);
-    window.code.push_back(
-        sampled(any_task(), {leaf, 0}, 400 + below(5000), 1000 * (1 + below(9999))));
+    add_samples(window, any_task(), {leaf, 0}, 400 + below(5000), 1000 * (1 + below(9999)));
   }
   return window;
 }

@@ -40,8 +40,8 @@ std::string unquoted(std::string_view text, std::string_view specials,
 std::string report_naming(const std::string& name, const ViewOptions& options) {
   Window window = window_of({cpu_with(0, running(3000, 1))});
   window.tasks = {ran(task_named(7, name), 3000, second_ns)};
-  window.frames = {{"app", name, false, true}};
-  window.code = {sampled(task_named(7, "app"), {0}, 3000, second_ns)};
+  window.tables = tables_of({{"app", name, false, true}});
+  add_samples(window, task_named(7, "app"), {0}, 3000, second_ns);
   return Shown(run_with_an_event(), options, {window}).text();
 }
 
@@ -61,14 +61,14 @@ PROPERTY(Escaping, Terminal) {
 PROPERTY(Escaping, Json) {
   const std::string name = any_name();
   const auto report =
-      nlohmann::json::parse(report_naming(name, stat_by("comm", {.format = Format::Json})));
+      nlohmann::json::parse(report_naming(name, stat_by("comm", {.format = &json_format})));
   RC_ASSERT(unescaped(report["rows"][0]["comm"].get<std::string>()) == name);
 }
 
 PROPERTY(Escaping, Csv) {
   const std::string name = any_name();
   const std::string text =
-      report_naming(name, stat_by("comm", {.format = Format::Csv, .columns = {"comm"}}));
+      report_naming(name, stat_by("comm", {.format = &csv_format, .columns = {"comm"}}));
   RC_ASSERT(std::ranges::count(text, '\n') == 2);
   std::string field = text.substr(5, text.size() - 6);
   field = field.starts_with('"')
@@ -81,7 +81,7 @@ PROPERTY(Escaping, Csv) {
 PROPERTY(Escaping, Separated) {
   const std::string name = below(8) == 0 ? any_name() + "\\x2c" : any_name();
   const std::string text =
-      report_naming(name, stat_by("comm", {.format = Format::Separated, .separator = ","}));
+      report_naming(name, stat_by("comm", {.format = &separated_format, .separator = ","}));
   RC_ASSERT(std::ranges::count(text, ',') == 7);
   RC_ASSERT(unescaped(text.substr(0, text.find(',')), ',') == name);
 }
@@ -89,7 +89,7 @@ PROPERTY(Escaping, Separated) {
 PROPERTY(Escaping, Folded) {
   const std::string name = any_name();
   const std::string text =
-      report_naming(name, view_by(View::Profile, "", {.format = Format::Folded, .stacks = true}));
+      report_naming(name, view_by(View::Profile, "", {.format = &folded_format, .stacks = true}));
   RC_ASSERT(std::ranges::count(text, ';') == 1);
   RC_ASSERT(std::ranges::count(text, '\n') == 1);
   RC_ASSERT(unescaped(text, ';') == "app;" + name + " 1000000\n");
@@ -101,7 +101,7 @@ PROPERTY(Escaping, Svg) {
   RC_ASSERT(unescaped(unquoted(text, "<>&", {{"&lt;", '<'}, {"&gt;", '>'}, {"&amp;", '&'}})) ==
             name);
   const std::string svg =
-      report_naming(name, view_by(View::Profile, "", {.format = Format::Svg, .stacks = true}));
+      report_naming(name, view_by(View::Profile, "", {.format = &svg_format, .stacks = true}));
   RC_ASSERT(svg.find("<title>" + text + '\n') != std::string::npos);
 }
 

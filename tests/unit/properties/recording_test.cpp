@@ -20,11 +20,11 @@ std::vector<Window> three_seconds() {
 
 PROPERTY(Recording, EveryViewIsTheSameWhenReplayed) {
   std::vector<Window> windows = any_windows();
-  windows[0].frames[0].symbol = any_name();
+  windows[0].tables.functions[0].name = any_name();
   const Recording replayed = opened(written(run_with_an_event(), windows).bytes);
   RC_ASSERT(replayed.is_complete);
   RC_ASSERT(encoded(replayed.windows) == encoded(windows));
-  const ViewOptions json{.format = Format::Json, .histograms = true, .stacks = true};
+  const ViewOptions json{.format = &json_format, .histograms = true, .stacks = true};
   for (const ViewOptions& options :
        {stat_by("core", json), stat_by("thread", json), view_by(View::Nmi, "", json),
         view_by(View::Profile, "", json)}) {
@@ -87,10 +87,16 @@ TEST(Recording, ForeignNewerAndJoinedFilesSayWhatTheyAre) {
   }
 }
 
-TEST(Recording, AStackMustReferToFramesThatAreThere) {
-  for (const std::vector<uint32_t>& stack : {std::vector<uint32_t>{}, {0, 1}}) {
+TEST(Recording, EveryIndexMustReferToWhatIsThere) {
+  for (const auto damage : std::initializer_list<void (*)(Window&)>{
+           [](Window& window) { window.code[0].stack = 1; },
+           [](Window& window) { window.samples = {{.stack = 1}}; },
+           [](Window& window) { window.tables.stacks[0].locations.clear(); },
+           [](Window& window) { window.tables.stacks[0].locations[1] = 1; },
+           [](Window& window) { window.tables.locations[0].mapping = 1; },
+           [](Window& window) { window.tables.locations[0].function = 1; }}) {
     Window window = large_window({.cpus = 1, .symbols = 1});
-    window.code[0].stack = stack;
+    damage(window);
     EXPECT_NE(error_of([&] { opened(written({}, {window}).bytes); }), "");
   }
 }

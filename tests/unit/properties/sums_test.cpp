@@ -57,7 +57,7 @@ PROPERTY(Sums, RowsAddUpToTheTotalWhereverTheyAreCut) {
 }
 
 PROPERTY(Sums, FoldedStacksAddUpToTheTotal) {
-  const ViewOptions options{.format = Format::Folded, .top = below(4), .stacks = true};
+  const ViewOptions options{.format = &folded_format, .top = below(4), .stacks = true};
   const Shown shown(run_with_an_event(), view_by(View::Profile, "", options), any_windows());
   const std::string text = shown.text();
   double us = 0;

@@ -53,7 +53,7 @@ TEST(EventRates, TheTableDigitForDigit) {
 }
 
 TEST(EventRates, SeparatedAsPerfDoes) {
-  const ViewOptions options = stat_by("", {.format = Format::Separated, .separator = ","});
+  const ViewOptions options = stat_by("", {.format = &separated_format, .separator = ","});
   EXPECT_EQ(Shown(default_events, options, {four_cpus_for_two_seconds()}).text(),
             R"(8003.20,msec,cpu-clock,8003200000,100.00,3.998,CPUs utilized
 9768,,context-switches,8003200000,100.00,1.221,K/sec
@@ -73,7 +73,7 @@ TEST(EventRates, SeparatedRowsStartWithTheTimeAndPlace) {
   window.cpus.push_back(cpu_with(1, window.cpus[0].activity));
   window.tasks = {{task_named(7, "app", "/a"), -1, window.cpus[0].activity}};
   const auto by = [&](const char* key) {
-    const ViewOptions options{.format = Format::Separated, .separator = ";", .periodic = true};
+    const ViewOptions options{.format = &separated_format, .separator = ";", .periodic = true};
     return Shown({.events = {"page-faults"}}, stat_by(key, options), {window}).text();
   };
   EXPECT_THAT(by("cpu"), testing::EndsWith(
@@ -120,7 +120,7 @@ TEST(EventRates, ARatioNeedsEventsWithTheSameModifiers) {
 
 TEST(EventRates, AbsentStarvedAndImplausibleCountsAreUnknown) {
   const Shown shown({.events = {"branches", "instructions", "cycles"}, .events_chosen = true},
-                    stat_by("", {.format = Format::Separated, .separator = ","}),
+                    stat_by("", {.format = &separated_format, .separator = ","}),
                     {counting({{0, 0, 0}, {0, second_ns, 0}, counted(395)})});
   EXPECT_EQ(shown.total("branches instructions cycles insn_per_cycle"), "- - - -");
   EXPECT_EQ(shown.text(),

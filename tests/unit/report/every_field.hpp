@@ -1,10 +1,12 @@
-// A value of its own in each field that version 1 records. Never change one: a fixture holds them.
+// A value of its own in each field that is recorded. Never change one: fixtures hold them.
 #pragma once
 
 #include "recording/schema.hpp"
+#include "tests/fixtures/fed_in.hpp"
 
 namespace corebusy {
 
+// These two have the fields of version 1, as they are after migration.
 inline Run run_with_every_field() {
   return {.machine = {.hostname = "host",
                       .kernel = "6.1",
@@ -24,7 +26,8 @@ inline Run run_with_every_field() {
           .has_profiling_cost = true,
           .has_tasks = true,
           .has_stacks = true,
-          .has_each_sample = true};
+          .has_each_sample = true,
+          .code_lacks_events = true};
 }
 
 inline Window window_with_every_field() {
@@ -66,7 +69,10 @@ inline Window window_with_every_field() {
                       .multiplexing = {.calls = 22, .ns = 23},
                       .side_band = {.calls = 24, .ns = 25},
                       .sensors = {{.sensor = 1, .value = 2.5}}};
-  const Frame unnamed{.dso = "[jit]", .symbol = "0x10", .generated = true};
+  CodeTables tables = tables_of({{.dso = "app", .symbol = "main", .resolved = true},
+                                 {.dso = "[kernel]", .kernel = true},
+                                 {.dso = "[jit]", .symbol = "0x10", .generated = true}});
+  tables.stacks = {{{1, 0}}, {{2}}};
   return {
       .unix_time_ns = 1'700'000'000'000'000'000,
       .elapsed_ns = 2000,
@@ -76,16 +82,14 @@ inline Window window_with_every_field() {
       .tasks = {{.task = task, .cpu = 0, .activity = activity}},
       .code = {{.task = task,
                 .cpu = 1,
-                .stack = {1, 0},
+                .stack = 0,
                 .samples = 30,
                 .weight_ns = 31,
                 .interval_ns = 32,
                 .activity = activity}},
-      .samples = {{.task = task, .stack = {2}, .samples = 1, .unix_time_ns = 33}},
-      .frames = {{.dso = "app", .symbol = "main", .resolved = true},
-                 {.dso = "[kernel]", .kernel = true},
-                 unnamed},
-      .renamings = {{.from = unnamed, .symbol = "loop"}},
+      .samples = {{.task = task, .stack = 1, .samples = 1, .unix_time_ns = 33}},
+      .tables = tables,
+      .renamings = {{.dso = "[jit]", .placeholder = "0x10", .symbol = "loop"}},
       .slow_nmis =
           {{.unix_time_ns = 40, .duration_ns = 41, .cpu = 0, .handler = "handler", .task = task}},
       .unavailable = {{.subject = "nmi", .reason = "gone"}},
@@ -93,6 +97,29 @@ inline Window window_with_every_field() {
       .self_cpu_ns = 54,
       .programs = {{.name = "program", .cost = {.calls = 55, .ns = 56}}},
       .command = CommandResult{.elapsed_ns = 60, .user_ns = 61, .system_ns = 62}};
+}
+
+inline Entry entry_with_every_field_of_version_2() {
+  Run run = run_with_every_field();
+  run.machine.boot_id = "boot";
+  run.sources = {.freq = {FromAperf, FromProbe}, .cpu = {FromSched}, .estimates = FromCyclesTime};
+  run.sample_on = "page-faults";
+  Window window = window_with_every_field();
+  window.cpus[0].place.has_own_nominal = true;
+  window.cpus[0].tsc_mhz = 2100.5;
+  window.tasks[0].activity.billed_ns = 70;
+  window.code[0].occurrences = 71;
+  window.lost.skipped = 72;
+  window.lost.throttled = 73;
+  window.sample_event = "cycles";
+  window.sample_rate = 74;
+  window.tables.mappings[0].path = "/bin/app";
+  window.tables.mappings[0].build_id = "0123abcd";
+  window.tables.mappings[2].hint = "give a switch";
+  window.tables.functions[0].linkage_name = "_Z4mainv";
+  window.tables.locations[0].address = 75;
+  window.tables.locations[1].function = 2;
+  return {run, window, true};
 }
 
 }  // namespace corebusy

@@ -68,6 +68,21 @@ TEST(Nmi, NoneHappenedDiffersFromNotObservable) {
   EXPECT_THAT(blind.text(), testing::HasSubstr("cannot be observed"));
 }
 
+TEST(Nmi, AProfilingCostThatIsUnavailableLeavesTheOtherKnown) {
+  CpuWindow cpu = cpu_with(0, running(3000, 1));
+  cpu.multiplexing = {2, 10'000'000};
+  cpu.side_band = {3, 20'000'000};
+  const auto costs = [&](std::vector<Note> notes) {
+    const corebusy::Run run{
+        .unavailable = std::move(notes), .nmis_observed = true, .has_profiling_cost = true};
+    return Shown(run, view_by(View::Nmi, "cpu", {.profiling_cost = true}), {window_of({cpu})})
+        .total("multiplexing_count multiplexing_ns side_band_count side_band_ns profiling_percent");
+  };
+  EXPECT_EQ(costs({}), "2 10000000 3 20000000 3");
+  EXPECT_EQ(costs({note_on(Topic::SideBand, "no hook")}), "2 10000000 - - -");
+  EXPECT_EQ(costs({note_on(Topic::Multiplexing, "no hook")}), "- - 3 20000000 -");
+}
+
 TEST(Nmi, TheSlowestAreKeptAcrossWindows) {
   std::vector<Window> windows;
   for (const uint64_t ns : {3, 9, 1, 7, 5, 8, 2}) {

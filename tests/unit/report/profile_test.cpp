@@ -7,13 +7,14 @@ namespace {
 
 Window three_functions() {
   Window window = window_of({cpu_with(0, running(2500, 1))});
-  window.frames = {{"app", "main", false, true},
-                   {"app", "scalar", false, true},
-                   {"app", "vector", false, true},
-                   {"[kernel.vmlinux]", "read_tsc", true, true}};
+  window.tables = tables_of({{"app", "main", false, true},
+                             {"app", "scalar", false, true},
+                             {"app", "vector", false, true},
+                             {"[kernel.vmlinux]", "read_tsc", true, true}});
   const Task app = task_named(7, "app");
-  window.code = {sampled(app, {3, 1, 0}, 1000, 100'000'000),
-                 sampled(app, {2, 0}, 2000, 300'000'000), sampled(app, {1, 0}, 3000, 600'000'000)};
+  add_samples(window, app, {3, 1, 0}, 1000, 100'000'000);
+  add_samples(window, app, {2, 0}, 2000, 300'000'000);
+  add_samples(window, app, {1, 0}, 3000, 600'000'000);
   return window;
 }
 
@@ -35,7 +36,7 @@ TEST(Profile, OverheadIsByWeightAndCpuPercentByInterval) {
 }
 
 TEST(Profile, FoldedStacksAreInMicroseconds) {
-  const ViewOptions options{.format = Format::Folded, .stacks = true};
+  const ViewOptions options{.format = &folded_format, .stacks = true};
   EXPECT_EQ(
       Shown({}, view_by(View::Profile, "", options), {three_functions()}).text(),
       "app;main;scalar 600000\napp;main;scalar;read_tsc_[k] 100000\napp;main;vector 300000\n");
@@ -46,18 +47,20 @@ std::vector<Window> named_late() {
   const Task vm = task_named(7, "vm");
   Window early = window_of({cpu_with(0, running(3000, 1))});
   Window late = window_of(early.cpus, 2);
-  for (const char* address : {"0x1000", "0x1008", "0x9000"})
-    early.frames.push_back({.dso = "perf-7.map", .symbol = address, .generated = true});
-  for (const uint32_t frame : {0, 1, 2})
-    early.code.push_back(sampled(vm, {frame}, 3000, 1'000'000));
-  late.frames = {{.dso = "perf-7.map", .symbol = "loop", .resolved = true, .generated = true}};
-  late.code = {sampled(vm, {0}, 1500, 1'000'000)};
-  late.renamings = {{early.frames[0], "loop"}, {early.frames[1], "loop"}};
+  const auto unnamed = [](const char* address) {
+    return Frame{.dso = "perf-7.map", .symbol = address, .generated = true};
+  };
+  early.tables = tables_of({unnamed("0x1000"), unnamed("0x1008"), unnamed("0x9000")});
+  for (const uint32_t frame : {0, 1, 2}) add_samples(early, vm, {frame}, 3000, 1'000'000);
+  late.tables =
+      tables_of({{.dso = "perf-7.map", .symbol = "loop", .resolved = true, .generated = true}});
+  add_samples(late, vm, {0}, 1500, 1'000'000);
+  late.renamings = {{"perf-7.map", "0x1000", "loop"}, {"perf-7.map", "0x1008", "loop"}};
   return {early, late};
 }
 
 TEST(Profile, ALateNameGathersEarlierSamples) {
-  const ViewOptions options{.format = Format::Folded, .stacks = true};
+  const ViewOptions options{.format = &folded_format, .stacks = true};
   const Shown shown({}, view_by(View::Profile, "", options), named_late());
   EXPECT_EQ(shown.rows("symbol overhead_percent freq_mhz"),
             (Lines{"loop 75 2500", "perf-7.map+0x9000 25 3000"}));
@@ -65,7 +68,7 @@ TEST(Profile, ALateNameGathersEarlierSamples) {
 }
 
 TEST(Profile, ALateNameLeavesNoStackListedTwice) {
-  const Shown shown({}, view_by(View::Profile, "", {.format = Format::Json, .stacks = true}),
+  const Shown shown({}, view_by(View::Profile, "", {.format = &json_format, .stacks = true}),
                     named_late());
   EXPECT_THAT(
       shown.text(),
@@ -75,7 +78,7 @@ TEST(Profile, ALateNameLeavesNoStackListedTwice) {
 
 TEST(Profile, TheUnresolvedShareIsTheSameHoweverRowsAreGrouped) {
   for (const char* keys : {"symbol", "comm", "dso"}) {
-    const Shown shown({}, view_by(View::Profile, keys, {.format = Format::Json}), named_late());
+    const Shown shown({}, view_by(View::Profile, keys, {.format = &json_format}), named_late());
     EXPECT_THAT(shown.text(), testing::HasSubstr(R"("unresolved_percent": 25.0)")) << keys;
   }
 }
@@ -85,8 +88,8 @@ TEST(Profile, ASampleIsRatedAgainstItsOwnCpu) {
       window_of({cpu_with(0, running(1000, 1, {Cycles})), cpu_with(1, running(3000, 1, {Cycles}))});
   window.cpus[0].place.nominal_mhz = 1000;
   window.cpus[1].place.nominal_mhz = 3000;
-  window.frames = {{"app", "main", false, true}};
-  window.code = {sampled(task_named(7, "app"), {0}, 3000, second_ns)};
+  window.tables = tables_of({{"app", "main", false, true}});
+  add_samples(window, task_named(7, "app"), {0}, 3000, second_ns);
   window.code[0].cpu = 1;
   window.code[0].activity = window.cpus[1].activity;
   window.samples = window.code;
@@ -94,7 +97,8 @@ TEST(Profile, ASampleIsRatedAgainstItsOwnCpu) {
   const ViewOptions dump = view_by(View::Samples, "");
   EXPECT_EQ(Shown(run, view_by(View::Profile, "cpu"), {window}).rows("cpu core_busy_percent"),
             Lines{"1 100"});
-  EXPECT_EQ(lines_of(sample_dump(run, dump, window), "cpu core_busy_percent"), Lines{"1 100"});
+  EXPECT_EQ(lines_of(samples_view.report_of_window(run, dump, window), "cpu core_busy_percent"),
+            Lines{"1 100"});
 }
 
 TEST(Profile, LongNamesLoseTheirTemplateArguments) {

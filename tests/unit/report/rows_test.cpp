@@ -75,14 +75,34 @@ TEST(Rows, RepeatedRunsShowTheirMeanAndItsStandardError) {
   EXPECT_EQ(repeats.spread().value().elapsed, 0);
 }
 
+TEST(Rows, APidOfRepeatedRunsIsTheMeanOfTheRunsThatItRanIn) {
+  std::vector<Window> windows;
+  for (int run = 1; run <= 4; run++) {
+    for (const bool is_last : {false, true}) {
+      Window& window = windows.emplace_back(four_clocks());
+      window.tasks = {ran(task_named(10 + run, "app"), 3000, run * 100'000'000),
+                      ran(task_named(1, "daemon"), 3000, 10'000'000)};
+      if (is_last) window.command = {.elapsed_ns = 2 * second_ns};
+    }
+  }
+  for (const char* key : {"process", "thread"}) {
+    const Shown shown({}, stat_by(key), windows);
+    EXPECT_EQ(shown.rows("pid cpu_time_s cpu_percent"),
+              (Lines{"14 0.8 40", "13 0.6 30", "12 0.4 20", "11 0.2 10", "1 0.02 1"}));
+    EXPECT_EQ(shown.total("cpu_time_s cpu_percent"), "0.52 26");
+  }
+  EXPECT_EQ(Shown({}, stat_by("process", {.top = 1}), windows).rows("cpu_time_s cpu_percent"),
+            (Lines{"0.8 40", "0.32 16"}));
+  EXPECT_EQ(Shown({}, stat_by("comm"), windows).rows("cpu_time_s"), (Lines{"0.5", "0.02"}));
+}
+
 TEST(Compare, ShowsBothSidesAndTheSecondLessTheFirst) {
   const Shown a({}, stat_by(""), {window_of({cpu_with(0, running(3000, 0.5))})});
   const Shown b({}, stat_by(""), {window_of({cpu_with(0, running(2200, 0.75))})});
   const Report both = compare(a.report, b.report);
   EXPECT_EQ(lines_of(both, "cpu freq_mhz_a freq_mhz_b freq_mhz_diff cpu_percent_diff"),
             Lines{"0 3000 2200 -800 25"});
-  EXPECT_THAT(render(both, {}, true),
-              testing::ContainsRegex("3000 +2200 +-800 +50.0 +75.0 +\\+25.0"));
+  EXPECT_THAT(render(both, {}), testing::ContainsRegex("3000 +2200 +-800 +50.0 +75.0 +\\+25.0"));
 }
 
 TEST(Compare, ACpuThatOneSideLacksIsUnknownThere) {
@@ -97,14 +117,15 @@ TEST(Compare, ACpuThatOneSideLacksIsUnknownThere) {
 TEST(Compare, SymbolsAreOrderedByTheirHeavierSideAndCutTogether) {
   const auto spending = [](const std::map<std::string, uint64_t>& percents) {
     Window window = four_clocks();
-    for (const auto& [symbol, percent] : percents) {
-      const uint32_t frame = window.frames.size();
-      window.frames.push_back({"app", symbol, false, true});
-      window.code.push_back(sampled(task_named(7, "app"), {frame}, 3000, percent * 10'000'000));
-    }
+    std::vector<Frame> frames;
+    frames.reserve(percents.size());
+    for (const auto& [symbol, percent] : percents) frames.push_back({"app", symbol, false, true});
+    window.tables = tables_of(frames);
+    for (uint32_t frame = 0; const auto& [symbol, percent] : percents)
+      add_samples(window, task_named(7, "app"), {frame++}, 3000, percent * 10'000'000);
     return window;
   };
-  const ViewOptions options = view_by(View::Profile, "symbol", {.format = Format::Csv, .top = 2});
+  const ViewOptions options = view_by(View::Profile, "symbol", {.format = &csv_format, .top = 2});
   const corebusy::Run run;
   Tally a(run, options);
   Tally b(run, options);
@@ -148,7 +169,7 @@ TEST(CgroupNames, TablesStartAPathAtItsContainer) {
   };
   EXPECT_EQ(shown({}), (Lines{"docker:ffffffffffff/init.scope", "/system.slice/ssh.service"}));
   EXPECT_EQ(shown({.columns = {"+cgroup"}}).front(), path);
-  EXPECT_EQ(shown({.format = Format::Json}).front(), path);
+  EXPECT_EQ(shown({.format = &json_format}).front(), path);
 }
 
 TEST(Rows, ThoseBeyondAReportsLimitGoToACountedOverflowRow) {
@@ -157,7 +178,7 @@ TEST(Rows, ThoseBeyondAReportsLimitGoToACountedOverflowRow) {
     window.tasks.push_back(ran(task_named(pid, "app"), 3000, 100'000'000));
   const corebusy::Run run;
   const ViewOptions options = stat_by("process");
-  Tally tally(run, options, 3);
+  Tally tally(run, options, {.rows = 3});
   tally.add(window);
   Report report = tally.report();
   sort_rows(report);

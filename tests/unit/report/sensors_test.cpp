@@ -1,5 +1,6 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include "format/prometheus.hpp"
 #include "shown.hpp"
 
 namespace corebusy {
@@ -22,6 +23,22 @@ TEST(Sensors, WattsAddUpResidencyIsAShareAndTemperatureTheHighest) {
   const char* fields = "pkg_watts c6_percent pkg_temp_c smi_count";
   EXPECT_EQ(shown.rows(fields), (Lines{"50 80 71 2", "100 40 60 4"}));
   EXPECT_EQ(shown.total(fields), "150 60 71 6");
+}
+
+TEST(Sensors, ExportHasWhatWasMeasuredAndTheLatestTemperature) {
+  Window suspended = two_sockets(40, 50);
+  for (CpuWindow& cpu : suspended.cpus) cpu.partial = true;
+  const Shown shown(with_sensors, view_by(View::Nmi, ""),
+                    {two_sockets(40, 71), suspended, two_sockets(60, 55)});
+  const std::string text = render_prometheus(shown.report, nullptr);
+  for (const char* line :
+       {R"(corebusy_cpu_pkg_joules_total{cpu="0"} 100)",
+        R"(corebusy_cpu_c6_seconds_total{cpu="0"} 1.6)", R"(corebusy_cpu_smis_total{cpu="64"} 4)",
+        R"(corebusy_cpu_pkg_temp_celsius{cpu="0"} 55)",
+        "# TYPE corebusy_cpu_pkg_temp_celsius gauge"}) {
+    EXPECT_THAT(text, testing::HasSubstr(fmt::format("\n{}\n", line)));
+  }
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr(R"(joules_total{cpu="1"})")));
 }
 
 TEST(Sensors, ACpuThatCarriesNoReadingHasNone) {

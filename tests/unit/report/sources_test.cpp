@@ -65,15 +65,15 @@ TEST(Sources, OnlyTheProbeIsMarkedAsAnEstimate) {
 TEST(Sources, TheTscRateIsNeverAFreq) {
   const CpuWindow cpu = with_only({Tsc}, false);
   EXPECT_EQ(figures_and_sources({cpu}), "- 60 - from , sched, ");
-  const auto in = [&](Format format) {
+  const auto in = [&](const Format* format) {
     const ViewOptions options{.format = format, .columns = {"freq_mhz", "cpu_percent"}};
     return Shown({}, stat_by("", options), {window_of({cpu})}).text();
   };
-  EXPECT_EQ(in(Format::Csv), "cpu,freq_mhz,cpu_percent\n0,,60.000\n");
-  EXPECT_THAT(in(Format::Json),
+  EXPECT_EQ(in(&csv_format), "cpu,freq_mhz,cpu_percent\n0,,60.000\n");
+  EXPECT_THAT(in(&json_format),
               HasSubstr(R"({"cpu": 0, "freq_mhz": null, "cpu_percent": 60.000})"));
-  EXPECT_THAT(in(Format::Table), testing::ContainsRegex("\n +0 +- +60.0\n"));
-  EXPECT_THAT(in(Format::Table), HasSubstr("Unavailable: freq_mhz"));
+  EXPECT_THAT(in(&table_format), testing::ContainsRegex("\n +0 +- +60.0\n"));
+  EXPECT_THAT(in(&table_format), HasSubstr("Unavailable: freq_mhz"));
 }
 
 TEST(Sources, EachCpuChoosesItsOwn) {

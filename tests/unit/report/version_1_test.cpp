@@ -1,6 +1,7 @@
 // Files of format version 1 must keep their meaning. tests/fixtures/README.md says what they hold.
 #include <gmock/gmock.h>
 
+#include "errors.hpp"
 #include "every_field.hpp"
 #include "recorded.hpp"
 #include "recording/codec.hpp"
@@ -42,7 +43,7 @@ TEST(Version1, Profile) {
             (Lines{"71.876 25 workload [.] hot", "3.075 1 exe [k] mtree_range_walk",
                    "25.049 9 [other] [other]"}));
   EXPECT_THAT(
-      guest_recording(view_by(View::Profile, "", {.format = Format::Folded, .stacks = true}))
+      guest_recording(view_by(View::Profile, "", {.format = &folded_format, .stacks = true}))
           .text(),
       testing::HasSubstr(";main;run_spin;repeat_until;hot 1295584\n"));
 }
@@ -50,12 +51,13 @@ TEST(Version1, Profile) {
 TEST(Version1, SingleSamples) {
   const Recording recording = opened(read_file(FIXTURES "/v1.data").value());
   const ViewOptions options = view_by(View::Samples, "");
-  const Report dump = sample_dump(recording.run, options, recording.windows.at(0));
+  const Report dump =
+      samples_view.report_of_window(recording.run, options, recording.windows.at(0));
   EXPECT_EQ(lines_of(dump, "cpu tid comm tsc symbol").at(1), "1 124 workload 116221222 [.] hot");
 }
 
 TEST(Version1, EveryFieldKeepsItsNumber) {
-  EXPECT_EQ(encode_entry(decode_entry(read_file(FIXTURES "/v1-every-field.frame").value())),
+  EXPECT_EQ(encode_entry(decode_entry(read_file(FIXTURES "/v1-every-field.frame").value(), 1)),
             encode_entry(Entry{run_with_every_field(), window_with_every_field(), true}));
 }
 
@@ -67,14 +69,27 @@ TEST(Version1, EveryFlagOfARunKeepsItsNumber) {
        {&Run::events_chosen, &Run::nmis_observed, &Run::has_nmi_handlers, &Run::has_profiling_cost,
         &Run::has_tasks, &Run::has_stacks, &Run::has_each_sample}) {
     const std::string only_this_flag{'\x0a', 2, static_cast<char>(field << 3), 1};
-    EXPECT_TRUE(decode_entry(only_this_flag).run.value().*flag) << field;
+    EXPECT_TRUE(decode_entry(only_this_flag, 1).run.value().*flag) << field;
     field++;
   }
 }
 
-TEST(Version1, NoFieldIsDroppedOnReading) {
-  const std::string frame = read_file(FIXTURES "/v1-every-field.frame").value();
-  EXPECT_EQ(encode_entry(decode_entry(frame)), frame);
+TEST(Version1, ChosenEventsAreNoColumnsOfItsProfiles) {
+  const Entry entry = decode_entry(read_file(FIXTURES "/v1-every-field.frame").value(), 1);
+  const Shown shown(entry.run.value_or(corebusy::Run{}), view_by(View::Profile, ""), {});
+  EXPECT_TRUE(shown.report.run.events_chosen);
+  EXPECT_EQ(std::ranges::count(shown.report.all_columns, true, &Column::is_event), 0);
+}
+
+TEST(Version1, AStackMustReferToFramesThatAreThere) {
+  // A window with one row of code and one frame. The row's stack is frame 0, frame 1, or empty.
+  using namespace std::string_literals;
+  const auto error_in = [](const std::string& bytes) {
+    return error_of([&] { decode_entry(bytes, 1); });
+  };
+  EXPECT_EQ(error_in("\x12\x06\x3a\x02\x18\x00\x4a\x00"s), "");
+  EXPECT_NE(error_in("\x12\x06\x3a\x02\x18\x01\x4a\x00"s), "");
+  EXPECT_NE(error_in("\x12\x04\x3a\x00\x4a\x00"s), "");
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
+// One row for each single sample.
 #include "model/formulas.hpp"
-#include "report/report.hpp"
+#include "report/descriptor.hpp"
 
 namespace corebusy {
+namespace {
 
+// The rows point into the window, which must outlive the report.
 Report sample_dump(const Run& run, const ViewOptions& options, const Window& window) {
   Report report = empty_report(run, options, lay_out_view(run, options));
   report.period.unavailable = run.unavailable;
@@ -11,7 +14,7 @@ Report sample_dump(const Run& run, const ViewOptions& options, const Window& win
   const References references(window);
   report.total = report.all_cpus = {.label = "all", .context = context};
   for (const CodeWindow& sample : window.samples) {
-    const Frame& frame = window.frames[sample.stack.front()];
+    const Frame frame = window.tables.frame_of(window.tables.leaf_of(sample.stack));
     report.rows.push_back({.key = {.cpu = sample.cpu,
                                    .pid = sample.task.pid,
                                    .tid = sample.task.tid,
@@ -26,5 +29,19 @@ Report sample_dump(const Run& run, const ViewOptions& options, const Window& win
   }
   return report;
 }
+
+constexpr auto sample_keys = std::to_array<NamedKey>(
+    {{"cpu", Key::Cpu}, {"thread", Key::Thread}, {"dso", Key::Dso}, {"symbol", Key::Symbol}});
+
+}  // namespace
+
+constinit const ViewDescriptor samples_view{
+    .name = "samples",
+    .keys = sample_keys,
+    .usual_keys = "cpu,thread,dso,symbol",
+    .row_kind = [](const ViewOptions&, const Run&) { return SampleRows; },
+    .report_of_window = sample_dump,
+    .is_sampled = true,
+    .sections = [](const Report&, bool) { return Sections{SampleLines{}}; }};
 
 }  // namespace corebusy
