@@ -44,7 +44,7 @@ guest_boot_modules=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_d
 suites_of_kernel() {
 	case $1 in
 	5.10) echo bullseye ;;
-	newest) echo trixie trixie-backports ;;
+	6.18 | newest) echo trixie trixie-backports ;;
 	esac
 }
 

@@ -51,16 +51,7 @@ def hotplug_script():
                 done
             done
         }
-        refresh_top() {
-            cat /dev/vcs1 >screen
-            kill -USR1 $top
-            while cmp -s /dev/vcs1 screen; do kill -0 $top; usleep 10000; done
-            usleep 50000
-            fold -w 80 /dev/vcs1
-        }
-        mkdir l; cp linux l
-        TERM=linux TERMINFO=$PWD when_ready sh -c 'exec corebusy top -I 1h --ready-fd 3 <>/dev/tty1 >&0'
-        top=$!
+        start_top
         """,
         f"names='{' '.join(WATCHERS)}'",
     ]
@@ -92,8 +83,7 @@ SECTIONS = {
 
 @pytest.fixture(scope="module", params=X86_GUESTS, ids=str)
 def ran(request):
-    return request.param.run(SECTIONS, smp="4,maxcpus=64", append="maxcpus=2",
-                             files=["/lib/terminfo/l/linux"])
+    return request.param.run(SECTIONS, smp="4,maxcpus=64", append="maxcpus=2")
 
 
 def intervals(ran, name):

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.guest
     [
         (VM, "load misbehave warn", "(?s)complained in section 'bad'.*WARNING"),
         (AMD, "load misbehave warn", "(?s)complained in section 'bad'.*WARNING"),
-        (AMD, "load misbehave oops", "(?s)complained in section 'bad'.*NULL pointer"),
+        (AMD, "load misbehave oops", "(?s)stopped in section 'bad'.*NULL pointer"),
         (VM, "echo c >/proc/sysrq-trigger", "(?s)stopped in section 'bad'.*Kernel panic"),
     ],
     ids=["old warning", "new warning", "oops", "panic"],

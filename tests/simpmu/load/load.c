@@ -32,7 +32,8 @@ static const struct {
      "SECONDS KIND:MHZ:MICROSECONDS...\n"
      "      repeat these steps; MHZ sets the task's clock, unless it is 0. The kinds:\n"
      "      a, b  spin in func_a or func_b     s  sleep     r  rename itself over and over\n"
-     "      f     fork children that exit      i  send the last CPU an IPI that takes so long"},
+     "      f     fork children that exit      i  send the last CPU an IPI that takes so long\n"
+     "      p     sleep, and preempt whatever runs on waking"},
     {"hold", run_hold, 2, "EVENT COUNT\n      hold so many pinned counters on each CPU"},
     {"count", run_count, 2, "EVENT SECONDS\n      count on this CPU, unpinned, as perf stat does"},
     {"sample", run_sample, 2, "CYCLES SECONDS\n      spin, with an NMI every so many cycles"},

@@ -1,4 +1,5 @@
 // `load run`: a cycle of timed steps, each at a clock rate of its own.
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -55,6 +56,10 @@ static void take_step(struct Step* step) {
       break;
     case 'i':
       request(SIMPMU_SLOW_IPI, step->microseconds);
+      break;
+    case 'p':
+      CHECK(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0);
+      usleep(step->microseconds);
       break;
     default:
       errx(2, "%c is no kind of step", step->kind);

@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 // Starts the simulated PMU. It patches the kernel, and can never be unloaded.
+#include <linux/dmi.h>
+
 #include "simpmu.h"
 
 #if __has_include(<asm/cpuid/api.h>)
 #include <asm/cpuid/api.h>
 #endif
 
+// With tcg-cpuid=off, QEMU hides the emulation by giving no hypervisor's name.
 static bool is_emulated_by_qemu(void) {
   u32 highest_leaf, name[3];
   cpuid(0x40000000, &highest_leaf, &name[0], &name[1], &name[2]);
-  return memcmp(name, "TCGTCGTCGTCG", sizeof(name)) == 0;
+  return dmi_match(DMI_SYS_VENDOR, "QEMU") &&
+         (!name[0] || memcmp(name, "TCGTCGTCGTCG", sizeof(name)) == 0);
 }
 
 static int __init simpmu_start(void) {

@@ -15,6 +15,15 @@ static int set_event_presence(const char* text, const struct kernel_param* param
 }
 static const struct kernel_param_ops presence = {.set = set_event_presence, .get = param_get_bool};
 
+static int set_task_mhz(const char* text, const struct kernel_param* parameter) {
+  u16 mhz;
+  const int error = kstrtou16(text, 10, &mhz);
+  if (!error) activity_set_task_mhz(mhz);
+  return error;
+}
+static const struct kernel_param_ops of_the_writer = {.set = set_task_mhz};
+
+module_param_cb(task_mhz, &of_the_writer, NULL, 0200);
 module_param_named(amd, settings.amd, bool, 0444);
 module_param_named(hybrid, settings.hybrid, bool, 0444);
 module_param_named(tsc_mhz, settings.tsc_mhz, uint, 0444);

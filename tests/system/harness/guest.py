@@ -10,6 +10,9 @@ from .paths import ARM64_BUILD, BUILD, COREBUSY, REPO
 from .process import run
 
 SCRIPTS = Path(__file__).parent / "in_guest"
+# A kernel that lives on after an oops or lockup often hangs, which would cost the whole timeout.
+BOOT_OPTIONS = "iomem=relaxed log_buf_len=4M oops=panic softlockup_panic=1"
+TERMINFO = Path("/lib/terminfo/l/linux")
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,14 @@ class Guest:
         with tempfile.TemporaryDirectory() as directory:
             job = Path(directory)
             (job / "corebusy").symlink_to(corebusy.resolve(strict=True))
-            for path in map(Path, [build / "workloads/workload", *SCRIPTS.iterdir(), *files]):
+            for path in map(Path, [build / "workloads/workload", TERMINFO, *SCRIPTS.iterdir(), *files]):
                 (job / path.name).symlink_to(path.resolve(strict=True))
             for number, script in enumerate(sections.values()):
                 (job / f"section-{number:04}").write_text(textwrap.dedent(script))
             result = run(
                 REPO / "scripts/vm-run",
                 *("--kernel", self.kernel, "--arch", self.arch, "--smp", smp, "--memory", memory),
-                *("--append", f"iomem=relaxed log_buf_len=4M {append}"),
+                *("--append", f"{BOOT_OPTIONS} {append}"),
                 *(word for module in modules for word in ("--module", module)),
                 *(job, "sh run-sections.sh"),
                 env={"VM_RUN_TIMEOUT": str(timeout), "VM_RUN_QEMU": qemu},
@@ -57,4 +60,5 @@ X86_6_12 = Guest("6.12", "x86_64")
 X86_NEWEST = Guest("newest", "x86_64")
 ARM64 = Guest("6.1", "arm64")
 X86_GUESTS = [X86_6_1, X86_6_12]
+EVERY_X86_GUEST = [X86_5_10, *X86_GUESTS, X86_NEWEST]
 ALL_GUESTS = [*X86_GUESTS, ARM64]

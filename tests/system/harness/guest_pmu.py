@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .guest import X86_6_1, X86_6_12, X86_NEWEST, X86_5_10, Guest
+from .guest import X86_5_10, X86_6_1, X86_6_12, X86_NEWEST, Guest
 from .paths import REPO
 from .process import run
 
@@ -66,3 +66,6 @@ AMD = Machine("amd", X86_NEWEST, "Opteron_G3,-hypervisor", f"{WATCHDOG} amd=1 co
 HYBRID = Machine("hybrid", X86_6_1, "Nehalem,-hypervisor", f"{WATCHDOG} hybrid=1")
 VM = Machine("vm", X86_5_10, "Nehalem", "aperf=0")
 MACHINES = [INTEL, AMD, HYBRID, VM]
+# corebusy cannot tell that these are emulated, so it trusts its clock probe. That reads 250 MHz.
+DISGUISED_VM = Machine("disguised-vm", X86_6_1, "Nehalem,tcg-cpuid=off", "aperf=0 mhz=250,250")
+DISGUISED_METAL = DISGUISED_VM.but(name="disguised-metal", cpu=f"{INTEL.cpu},tcg-cpuid=off")

@@ -66,3 +66,26 @@ join_spinner() {
 	start_spinner "$@"
 	renice -n 19 -p "$spinner"
 }
+
+# start_top ARGS: starts it on the virtual console, whose screen can be read back. PID in $top.
+start_top() {
+	mkdir -p l
+	cp linux l
+	clear >/dev/tty1
+	# shellcheck disable=SC2016
+	TERM=linux TERMINFO=$PWD when_ready \
+		sh -c 'exec corebusy top -I 1h --ready-fd 3 "$@" <>/dev/tty1 >&0' top "$@"
+	top=$!
+}
+
+# Ends top's interval, and prints the screen that it then draws.
+refresh_top() {
+	cat /dev/vcs1 >screen
+	kill -USR1 "$top"
+	while cmp -s /dev/vcs1 screen; do
+		kill -0 "$top"
+		usleep 10000
+	done
+	usleep 50000
+	fold -w 80 /dev/vcs1
+}

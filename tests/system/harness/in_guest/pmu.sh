@@ -38,3 +38,10 @@ measure() {
 
 # on CPU COMMAND...
 on() { taskset -c "$@"; }
+
+# at MHZ COMMAND...: runs it with a clock of its own, which its children inherit.
+at() (
+	echo "$1" >/sys/module/simpmu/parameters/task_mhz
+	shift
+	exec "$@"
+)
