@@ -47,7 +47,9 @@ Kernel symbols need CAP_SYSLOG.
 
 *record*
 	Saves a run in _corebusy.data_, until interrupted. An existing file is
-	renamed to _file_.old. With *--view* or *--format* it also prints reports.
+	renamed to _file_.old. If a write fails, it gets its name back, and the new
+	intervals are kept in _file_.partial. With *--view* or *--format* it also
+	prints reports.
 
 *report*
 	Shows a recording (default _corebusy.data_), on any machine and without
@@ -210,6 +212,12 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 SIGINT, SIGTERM and SIGHUP end a run with a complete last report. SIGUSR1 prints
 a report at once.
+
+Output is waited for as long as it takes. After one of the first three signals,
+output that makes no progress for a second is given up, with status 1. Files are
+written by a second process, *corebusy-write*, which stays behind if their file
+system hangs. *serve* never waits for stderr or its textfile, and counts what it
+drops.
 
 # EXIT STATUS
 

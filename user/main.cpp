@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/patience.hpp"
+#include "base/worker.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "probes/features.hpp"
@@ -41,7 +43,8 @@ int exit_status_of(std::span<char*> arguments) noexcept {
     const std::optional<Options> options = parse_options(arguments);
     if (!options) return 0;
     if (!options->wrapped.empty()) failure = 125;
-    return run_command(*options);
+    const int status = run_command(*options);
+    return status == 0 && has_given_up_on_output() ? failure : status;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::ClosedPipe) return 0;
     say(error.what());
@@ -56,5 +59,7 @@ int exit_status_of(std::span<char*> arguments) noexcept {
 }  // namespace corebusy
 
 int main(int count, char** arguments) {
-  return corebusy::exit_status_of({arguments + 1, arguments + count});
+  const int status = corebusy::exit_status_of({arguments + 1, arguments + count});
+  corebusy::exit_if_worker_is_stuck(status);
+  return status;
 }

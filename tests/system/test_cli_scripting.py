@@ -70,6 +70,13 @@ def test_output_file_replaces_stdout(corebusy, tmp_path):
     assert "FREQ MHz" in output.read_text() and "stale" not in output.read_text()
 
 
+def test_output_to_a_descriptors_path_keeps_what_was_there(corebusy, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    corebusy.run("-d10ms", "-o", "/dev/stdout", prefix=after_shell("exec >>log"), cwd=tmp_path)
+    text = (tmp_path / "log").read_text()
+    assert text.startswith("earlier\n") and "FREQ MHz" in text
+
+
 def test_ready_descriptor_gets_one_line_and_is_closed(spawn):
     reader, writer = os.pipe()
     stat = spawn(COREBUSY, "--ready-fd", writer, "--", "sleep", 60, pass_fds=[writer])

@@ -67,7 +67,7 @@ def test_btf_file_stands_in_for_the_kernels(corebusy, workloads, tmp_path):
     prefix = [*NO_BTF, *NEW_PID_NAMESPACE]
     options = ["--by=process", "--", *workloads.argv("spin", seconds=0.02)]
     assert "--btf" in complaint(corebusy.run(*options, prefix=prefix, status=125))
-    assert row(corebusy.report("--btf", tmp_path / "btf", *options, prefix=prefix), pid=2)
+    assert row(corebusy.report("--btf", tmp_path / "btf", *options, prefix=prefix), comm="workload")["pid"] < 10
 
 
 @pytest.mark.sanitize

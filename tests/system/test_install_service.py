@@ -136,7 +136,8 @@ AS_THE_MANUAL_SUGGESTS = """
 
 def serve_under_systemd(guest, setup, read_metrics, files=()):
     """The service's metrics, and the capabilities that it has."""
-    status = "grep -E '^(Uid|CapEff|Seccomp):' /proc/$(pidof corebusy)/status | sed 's/^/# /'"
+    process = "$(dirname $(grep -lx corebusy /proc/[0-9]*/comm))"
+    status = f"grep -E '^(Uid|CapEff|Seccomp):' {process}/status | sed 's/^/# /'"
     script = f"{setup}{RUN_UNDER_SYSTEMD}    {status}\n    {read_metrics}\n"
     result = guest.run({"service": script}, files=[UNIT, SYSTEMD, *files])["service"].expect()
     assert "# Seccomp:\t2" in result.stdout and "# Uid:\t0" not in result.stdout

@@ -3,8 +3,10 @@
 import os
 import signal
 import stat
+from pathlib import Path
 
 import pytest
+from harness.confinement import after_shell, with_private_mounts
 from harness.output import row
 from harness.paths import COREBUSY
 from harness.process import run, wait_until
@@ -100,6 +102,37 @@ def test_on_a_full_disk_every_finished_interval_opens(corebusy, tmp_path):
     live = corebusy.run("record", "-o", "small/run", *options, status=1, **on_small_disk)
     assert "No space left" in live.stderr and "small/run" in live.stderr
     assert corebusy.run("report", tmp_path / "run", *options).reports == live.reports != []
+
+
+@pytest.mark.parametrize("room, left", [(0, ["run"]), (8192, ["run", "run.partial"])], ids=["full", "fills"])
+def test_a_full_disk_leaves_the_earlier_recording_under_its_name(corebusy, spawn, tmp_path, room, left):
+    holder = spawn(*with_private_mounts(f"mount -t tmpfs -o size=256k none {tmp_path}; echo on"), "sleep", 60)
+    wait_until(lambda: holder.stdout)
+    disk = Path(f"/proc/{holder.pid}/root{tmp_path}")
+    corebusy.run("record", *BRIEF, "-o", "run", cwd=disk)
+    before = (disk / "run").read_bytes()
+    space = os.statvfs(disk)
+    (disk / "filler").write_bytes(bytes(space.f_bavail * space.f_frsize - room))
+    message = corebusy.run("record", "-I5ms", "-o", "run", cwd=disk, status=1).stderr.splitlines()[-1]
+    assert "No space left" in message and left[-1] in message
+    assert sorted(os.listdir(disk)) == ["filler", *left] and (disk / "run").read_bytes() == before
+    assert corebusy.report("report", left[-1], "--view=stat", cwd=disk)["rows"]
+
+
+@pytest.mark.parametrize("name, redirection", [
+    ("/dev/stdout", ">>"), ("-", ">>"), ("-", "1<>"), ("/dev/fd/5", "5>>"), ("link", ">>")])
+def test_a_redirection_to_a_recording_is_refused(corebusy, tmp_path, name, redirection):
+    corebusy.run("record", *BRIEF, "-o", "old", cwd=tmp_path)
+    before = (tmp_path / "old").read_bytes()
+    (tmp_path / "link").symlink_to("/proc/self/fd/1")
+    prefix = after_shell(f"exec {redirection}old")
+    assert "not empty" in corebusy.run("record", *BRIEF, "-o", name, prefix=prefix, cwd=tmp_path, status=1).stderr
+    assert (tmp_path / "old").read_bytes() == before and sorted(os.listdir(tmp_path)) == ["link", "old"]
+
+
+def test_a_redirection_to_a_new_file_is_recorded_to(corebusy, tmp_path):
+    corebusy.run("record", *BRIEF, "-o", "/dev/stdout", prefix=after_shell("exec >new"), cwd=tmp_path)
+    assert corebusy.run("report", "new", "--view=stat", cwd=tmp_path).stderr == ""
 
 
 def test_a_failed_write_does_not_cut_the_command_short(corebusy, workloads, tmp_path):

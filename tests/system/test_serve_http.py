@@ -165,6 +165,31 @@ def test_pipelined_requests_are_all_answered_in_order(corebusy):
         later.assert_follows(earlier)
 
 
+def test_clients_that_ask_and_never_read_hold_little_of_the_kernels_memory(corebusy, cleanup):
+    endpoint = Endpoint(corebusy)
+
+    def queued_bytes():
+        """In the server's sockets, those that it has closed included."""
+        rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+        own = [row for row in rows if row[1].endswith(f":{endpoint.address[1]:04X}")]
+        return sum(int(queue, 16) for row in own for queue in row[4].split(":"))
+
+    def has_settled():
+        before = queued_bytes()
+        time.sleep(0.1)
+        return queued_bytes() == before
+
+    for _ in range(6):
+        for _ in range(MOST_CONNECTIONS // 2):
+            client = cleanup.enter_context(endpoint.connect())
+            client.setblocking(False)
+            client.send(REQUEST * 5000)
+        wait_until(has_settled)
+        print(queued_bytes())
+        assert 0 < queued_bytes() < MOST_CONNECTIONS * 256 * 1024
+    endpoint.scrape()
+
+
 @pytest.mark.sanitize
 def test_clients_that_leave_before_the_answer_do_no_harm(corebusy):
     endpoint = Endpoint(corebusy)

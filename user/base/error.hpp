@@ -10,7 +10,7 @@ namespace corebusy {
 // The one error type. Its message names the cause and, where there is one, the remedy.
 class Error : public std::runtime_error {
  public:
-  enum class Kind { Failure, Usage, ClosedPipe };
+  enum class Kind { Failure, Usage, ClosedPipe, Stalled };
 
   explicit Error(const std::string& message, Kind kind = Kind::Failure)
       : std::runtime_error(message), kind_(kind) {}

@@ -23,6 +23,8 @@ class Fd {
   }
 
   [[nodiscard]] int get() const { return fd_; }
+  // The caller must close it.
+  int release() { return std::exchange(fd_, -1); }
   explicit operator bool() const { return fd_ >= 0; }
 
  private:

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -38,19 +39,27 @@ std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
-void write_all(int fd, std::string_view bytes, std::string_view destination) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(fd, bytes.data(), bytes.size());
-    const int code = errno;
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (code == EAGAIN) {  // An inherited descriptor may be non-blocking.
-      pollfd writable{.fd = fd, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (code != EINTR) {
-      throw system_error("cannot write to " + std::string(destination), code);
-    }
+CachedStatus cached_status(int fd) {
+  struct statx status {};
+  statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE, &status);
+  return {status.stx_mode, status.stx_size, status.stx_dev_major != 0};
+}
+
+size_t write_some(int fd, std::string_view bytes, std::string_view destination) {
+  const ssize_t written = write(fd, bytes.data(), bytes.size());
+  if (written >= 0) return written;
+  const int code = errno;
+  if (code == EAGAIN) {  // An inherited descriptor may be non-blocking.
+    pollfd writable{.fd = fd, .events = POLLOUT};
+    poll(&writable, 1, -1);
+  } else if (code != EINTR) {
+    throw system_error("cannot write to " + std::string(destination), code);
   }
+  return 0;
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view destination) {
+  while (!bytes.empty()) bytes.remove_prefix(write_some(fd, bytes, destination));
 }
 
 }  // namespace corebusy

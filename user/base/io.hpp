@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,7 +16,17 @@ std::optional<std::string> read_file(const std::string& path);
 // The names in a directory, sorted; none if it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 
-// Throws an Error that names `destination`.
+struct CachedStatus {
+  mode_t mode = 0;
+  uint64_t size = 0;
+  bool is_on_local_disk = false;
+};
+// What the kernel knows of an open file without asking its file system, which may be stalled.
+CachedStatus cached_status(int fd);
+
+// These are the parts of Sink and of a Worker's jobs; by themselves they can wait for ever. Both
+// throw an Error that names `destination`. The first returns 0 if it was interrupted.
+size_t write_some(int fd, std::string_view bytes, std::string_view destination);
 void write_all(int fd, std::string_view bytes, std::string_view destination);
 
 }  // namespace corebusy

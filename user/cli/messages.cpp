@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <deque>
 #include <optional>
 #include <utility>
 
+#include "base/io.hpp"
+#include "base/sink.hpp"
 #include "format/escape.hpp"
 
 namespace corebusy {
@@ -15,37 +16,81 @@ namespace corebusy {
 namespace {
 
 std::optional<std::deque<std::string>> held_lines;
+uint64_t lines_not_held = 0;
+QueuedMessages* queued_messages = nullptr;
+
+std::string line_of(std::string_view message) {
+  return fmt::format("corebusy: {}\n", printable(message));
+}
 
 }  // namespace
 
-// There is nowhere to report a failure to write to stderr.
 void say(std::string_view message) {
   constexpr size_t most_held = 20;
-  const std::string line = fmt::format("corebusy: {}\n", printable(message));
+  if (queued_messages != nullptr) return queued_messages->add(line_of(message));
   if (held_lines) {
-    held_lines->push_back(line);
-    if (held_lines->size() > most_held) held_lines->pop_front();
+    held_lines->push_back(line_of(message));
+    if (held_lines->size() <= most_held) return;
+    held_lines->pop_front();
+    lines_not_held++;
     return;
   }
   show_progress("");
-  std::fputs(line.c_str(), stderr);
+  write_to_stderr(line_of(message));
 }
 
 HeldMessages::HeldMessages() { held_lines.emplace(); }
 
 HeldMessages::~HeldMessages() {
   if (!held_lines) return;
-  for (const std::string& line : *held_lines) std::fputs(line.c_str(), stderr);
+  if (lines_not_held > 0)
+    write_to_stderr(line_of(fmt::format("{} earlier messages are left out", lines_not_held)));
+  for (const std::string& line : *held_lines) write_to_stderr(line);
   held_lines.reset();
+}
+
+QueuedMessages::QueuedMessages() { queued_messages = this; }
+
+QueuedMessages::~QueuedMessages() {
+  queued_messages = nullptr;
+  tell_of_drops();
+  worker_.wait();
+}
+
+void QueuedMessages::add(std::string line) {
+  constexpr size_t most_queued = 256;
+  // After a drop the queue first drains by half, so that a slow reader gets runs of whole messages.
+  if (worker_.backlog() >= (dropped_ > dropped_and_told_ ? most_queued / 2 : most_queued)) {
+    dropped_++;
+    return;
+  }
+  tell_of_drops();
+  post(std::move(line));
+}
+
+void QueuedMessages::tell_of_drops() {
+  if (const uint64_t count = dropped_ - std::exchange(dropped_and_told_, dropped_); count > 0)
+    post(line_of(fmt::format("{} messages were dropped here, as stderr was stalled", count)));
+}
+
+void QueuedMessages::post(std::string line) {
+  worker_.post([line = std::move(line)] {
+    try {
+      write_all(STDERR_FILENO, line, "standard error");
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nowhere to say it
+    }
+  });
 }
 
 void show_progress(std::string_view text) {
   static size_t shown_size = 0;
   const size_t old_size = std::exchange(shown_size, text.size());
   if (old_size > 0 || !text.empty())
-    std::fputs(fmt::format("\r{:{}}\r{}", "", old_size, text).c_str(), stderr);
+    write_to_stderr(fmt::format("\r{:{}}\r{}", "", old_size, text));
 }
 
-bool shows_progress() { return tcgetpgrp(STDERR_FILENO) == getpgrp(); }
+bool shows_progress() {
+  return Sink(STDERR_FILENO, "").is_terminal() && tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
 
 }  // namespace corebusy

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/fd.hpp"
+#include "base/sink.hpp"
 
 namespace corebusy {
 
@@ -12,17 +12,14 @@ class Output {
   // An empty path means `usual_fd`, and "-" means stdout. It refuses to overwrite a recording.
   Output(const std::string& path, int usual_fd);
 
-  void write(std::string_view text) const;
+  [[nodiscard]] bool is_terminal() const { return sink_.is_terminal(); }
+  void write(std::string_view text);
 
  private:
-  Fd file_;
-  int fd_;
-  std::string name_;
-  bool is_pipe_ = false;
+  Sink sink_;
 };
 
-// Readers see the old content or the new, never a part. All users can read it.
-void replace_file(const std::string& path, std::string_view content);
+// It can stall, so it is for a Worker.
 void refuse_to_overwrite_recording(const std::string& path);
 
 }  // namespace corebusy

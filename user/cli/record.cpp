@@ -25,12 +25,16 @@ int run_record(const Options& options) {
   // With nothing to show or judge, only the warnings are left, and they need no rows kept.
   if (!prints && options.thresholds.empty()) shown.view = {.by = {Key::Cpu}, .periodic = true};
   Reporter reporter(shown, run);
-  // The recording goes on when the reader of the reports has left.
+  // The recording goes on when the reader of the reports has left or stalled.
   const auto report = [&](const std::function<void()>& step) {
     try {
       step();
     } catch (const Error& error) {
-      if (error.kind() != Error::Kind::ClosedPipe) throw;
+      if (error.kind() == Error::Kind::Stalled) {
+        say(error.what());
+      } else if (error.kind() != Error::Kind::ClosedPipe) {
+        throw;
+      }
       reporter.stop_printing();
     }
   };
@@ -47,10 +51,10 @@ int run_record(const Options& options) {
 
   Period whole_run;
   const auto on_window = [&](const Window& window) {
+    writer.append(window);
     if (whole_run.duration_ns == 0 && !writer.moved_to().empty())
       say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
     whole_run.add(window);
-    writer.append(window);
     report([&] { reporter.add(window); });
   };
   const auto on_end = [&] {
@@ -64,7 +68,6 @@ int run_record(const Options& options) {
       session.run({.on_window = on_window,
                    .on_report_wanted = [&] { report([&] { reporter.report_so_far(); }); },
                    .on_end = on_end});
-  if (whole_run.duration_ns == 0) writer.abandon();  // the command could not be started
   return command_status != 0 ? command_status : reporter.status();
 }
 

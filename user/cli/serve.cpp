@@ -1,50 +1,27 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "cli/session.hpp"
+#include "cli/textfile.hpp"
 #include "format/prometheus.hpp"
 #include "http/metrics_server.hpp"
 
 namespace corebusy {
 namespace {
 
-// Rewrites the textfile. A disk that fills up later must not end a service.
-class Textfile {
- public:
-  explicit Textfile(std::string path) : path_(std::move(path)) {
-    struct stat existing {};
-    if (path_ == "-" || (lstat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode))) {
-      throw Error(fmt::format(
-          "--textfile replaces a regular file, which {} is not; give one named like corebusy.prom",
-          path_));
-    }
-    refuse_to_overwrite_recording(path_);
-    if (!path_.ends_with(".prom")) say("node_exporter reads only files whose names end in .prom");
-  }
-
-  void write(const std::string& metrics) {
-    try {
-      replace_file(path_, metrics);
-      if (std::exchange(is_stale_, false)) say(path_ + " is up to date again");
-      was_written_ = true;
-    } catch (const Error& error) {
-      if (!was_written_) throw;
-      if (!std::exchange(is_stale_, true))
-        say(fmt::format("{}; it keeps its last content until a write works", error.what()));
-    }
-  }
-  [[nodiscard]] bool is_stale() const { return is_stale_; }
-
- private:
-  std::string path_;
-  bool was_written_ = false;
-  bool is_stale_ = false;
-};
+std::string dropped_output_metrics(uint64_t messages, uint64_t textfiles) {
+  return fmt::format(
+      "# HELP {0} Messages and textfile updates that were not written.\n"
+      "# TYPE {0} counter\n"
+      "{0}{{kind=\"messages\"}} {1}\n"
+      "{0}{{kind=\"textfile\"}} {2}\n",
+      "corebusy_dropped_output_total", messages, textfiles);
+}
 
 }  // namespace
 
@@ -56,6 +33,7 @@ int run_serve(const Options& options) {
     throw usage_error("serve has series by cpu, and with --by cgroup also by cgroup");
 
   Session session(options);
+  QueuedMessages messages;
   std::function<std::string()> metrics;
   std::optional<MetricsServer> server;
   if (!options.listen.empty() || options.textfile.empty()) {
@@ -79,7 +57,8 @@ int run_serve(const Options& options) {
   metrics = [&] {
     if (rendered.empty())
       rendered = render_prometheus(totals.report(), has_cgroups ? &cgroups : nullptr);
-    return rendered;
+    return rendered +
+           dropped_output_metrics(messages.dropped(), textfile ? textfile->dropped() : 0);
   };
   bool is_first = true;
   const auto on_window = [&](const Window& window) {
@@ -88,12 +67,12 @@ int run_serve(const Options& options) {
     rendered.clear();
     reporter.add(window);
     if (textfile && (window.ends_interval || is_first)) textfile->write(metrics());
-    is_first = false;
+    if (std::exchange(is_first, false)) messages.wait_for(second_ns);  // the address, before ready
   };
   if (server) say(fmt::format("serving http://{}/metrics", server->address()));
   // A first window at once, so that there is something to read as soon as we are ready.
   session.run({.on_window = on_window, .shows_progress = false, .starts_with_window = true});
-  return textfile && textfile->is_stale() ? 1 : reporter.status();
+  return textfile && !textfile->finish() ? 1 : reporter.status();
 }
 
 }  // namespace corebusy

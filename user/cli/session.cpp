@@ -8,6 +8,8 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/patience.hpp"
+#include "base/sink.hpp"
 #include "cli/messages.hpp"
 #include "host/processes.hpp"
 
@@ -103,10 +105,12 @@ int Session::run(Listeners listeners) {
 // A parent that has stopped listening is no reason not to measure.
 void Session::announce_ready() const {
   if (options_.ready_fd < 0) return;
-  const Fd ready(options_.ready_fd > STDERR_FILENO ? options_.ready_fd : dup(options_.ready_fd));
-  constexpr std::string_view line = "ready\n";
-  if (write(ready.get(), line.data(), line.size()) < 0 && errno != EPIPE)
-    throw system_error("cannot write to --ready-fd");
+  Fd ready(options_.ready_fd > STDERR_FILENO ? options_.ready_fd : dup(options_.ready_fd));
+  try {
+    Sink(std::move(ready), "--ready-fd").write("ready\n");
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::ClosedPipe) throw;
+  }
 }
 
 int Session::wait_for_child() {
@@ -220,9 +224,9 @@ void Session::on_signal() {
     if (ended_) return;
     collect(options_.interval_ns > 0, false);
     listeners_.on_report_wanted();
-  } else if (!child_) {
-    end();
   } else {
+    note_request_to_end();
+    if (!child_) return end();
     // A terminal sends its signals to the command too, but a hang-up only to the session's leader.
     const bool only_we_got_it =
         info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid());

@@ -5,7 +5,9 @@
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 
@@ -25,6 +27,26 @@ bool is_closed(bufferevent* stream) {
   bufferevent_event_cb on_event = nullptr;
   bufferevent_getcb(stream, nullptr, nullptr, &on_event, nullptr);
   return on_event == nullptr;
+}
+
+// Connections inherit these from the listener.
+void set_socket_options(int listener) {
+  const auto set = [&](int level, int name, int value) {
+    setsockopt(listener, level, name, &value, sizeof(value));
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);  // else the end of a long answer waits 40 ms for a delayed ACK
+  // Left to itself, the kernel buffers megabytes for each client that asks and never reads.
+  set(SOL_SOCKET, SO_SNDBUF, 64 << 10);
+  set(SOL_SOCKET, SO_RCVBUF, 2 * most_header_bytes);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, request_time_ns / 1'000'000);  // holds after we close, too
+}
+
+// An ordinary close would leave them in the kernel, beyond our limit on connections.
+void drop_unsent_answers_on_close(int socket) {
+  int unsent = 0;
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  if (ioctl(socket, SIOCOUTQ, &unsent) == 0 && unsent > 0)
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 }
 
 }  // namespace
@@ -72,9 +94,7 @@ void MetricsServer::listen(std::string_view address) {
                 "; choose another with --listen");
   }
   evhttp_bind_listener(http_.get(), listener);
-  // Connections inherit it. Else the end of a long answer waits 40 ms for a delayed ACK.
-  const int on = 1;
-  setsockopt(evconnlistener_get_fd(listener), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  set_socket_options(evconnlistener_get_fd(listener));
   socklen_t size = sizeof(local);
   getsockname(evconnlistener_get_fd(listener), &local.any, &size);
   address_ = address_text(local);
@@ -103,6 +123,7 @@ void MetricsServer::enforce_limits() {
          (connections_.size() >= most_connections || connections_.front().deadline_ns <= now_ns)) {
     bufferevent* stream = connections_.front().stream;
     connections_.pop_front();
+    drop_unsent_answers_on_close(bufferevent_getfd(stream));
     bufferevent_trigger_event(stream, BEV_EVENT_READING | BEV_EVENT_ERROR, 0);
     bufferevent_decref(stream);
   }

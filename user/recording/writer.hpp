@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/fd.hpp"
+#include "base/sink.hpp"
 #include "recording/schema.hpp"
 
 namespace corebusy {
@@ -10,8 +10,12 @@ namespace corebusy {
 // Appends to a recording, which only its owner can read.
 class RecordingWriter {
  public:
-  // "-" is stdout. A file that is in the way is renamed, never overwritten.
-  RecordingWriter(std::string path, const Run& run);
+  // "-" is stdout. A file that is in the way is renamed, never overwritten. It gets its name back
+  // if a write fails, or if the writer goes away with nothing recorded.
+  RecordingWriter(const std::string& path, const Run& run);
+  RecordingWriter(const RecordingWriter&) = delete;
+  RecordingWriter& operator=(const RecordingWriter&) = delete;
+  ~RecordingWriter();
 
   // Empty if no file was in the way.
   [[nodiscard]] const std::string& moved_to() const { return moved_to_; }
@@ -19,21 +23,21 @@ class RecordingWriter {
 
   void append(const Window& window);
   void finish();
-  // Removes the file, and puts back the one that was in the way.
-  void abandon();
 
  private:
-  void open();
+  Sink open();
   void write(std::string_view bytes);
-  void write_frame(const std::string& bytes);
+  std::string step_back();
 
   std::string path_;
   std::string moved_to_;
-  Fd file_;
   uint64_t size_ = 0;
-  bool was_created_ = false;
+  bool can_step_back_ = false;  // the file is one that we made, and its file system answers
+  bool is_worth_keeping_ = false;
+  Sink sink_;
 };
 
+// It can stall, so it is for a Worker.
 bool is_recording(const std::string& path);
 
 }  // namespace corebusy

@@ -1,30 +1,57 @@
 #include "tui/terminal.hpp"
 
+#include <fcntl.h>
 #include <langinfo.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <clocale>
 #include <cstdlib>
 
-#include "base/error.hpp"
+#include "base/patience.hpp"
+#include "base/sink.hpp"
 #include "format/escape.hpp"
 
 #define NCURSES_NOMACROS
 #include <ncursesw/curses.h>
 
 namespace corebusy {
+namespace {
+
+int curses_fd = -1;  // a copy of stdout that only ncurses writes to
+Patience curses_patience;
+std::atomic<bool> has_stalled;
+
+// Guards calls of ncurses, which does its own writing and tries an interrupted write again. So to
+// give up on a stalled terminal, this puts /dev/null in its place.
+Ticker guard_against_stall() {
+  curses_patience = {};
+  return Ticker([] {
+    if (!curses_patience.is_spent()) return;
+    const Fd nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    dup3(nowhere.get(), curses_fd, O_CLOEXEC);
+    has_stalled = true;
+  });
+}
+
+}  // namespace
 
 Terminal::Terminal() {
-  if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) {
+  if (isatty(STDIN_FILENO) == 0 || !Sink(STDOUT_FILENO, "").is_terminal()) {
     throw Error("top needs a terminal; in a script, use `corebusy stat -I 1s`");
   }
+  tcgetattr(STDOUT_FILENO, &usual_modes_);
+  curses_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  output_.reset(fdopen(curses_fd, "w"));
+  if (!output_) throw system_error("cannot write to the terminal");
+  const Ticker guard = guard_against_stall();
   std::setlocale(LC_CTYPE, "");
   has_unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
   // Under sudo or over ssh, the description of a newer terminal is often missing.
   for (const char* type : {static_cast<const char*>(nullptr), "xterm", "vt100"}) {
-    if (screen_ == nullptr) screen_ = newterm(type, stdout, stdin);
+    if (screen_ == nullptr) screen_ = newterm(type, output_.get(), stdin);
   }
   if (screen_ == nullptr)
     throw Error("no description of this terminal; set TERM=xterm, or install ncurses-base");
@@ -50,8 +77,29 @@ Terminal::Terminal() {
 }
 
 Terminal::~Terminal() {
-  endwin();
+  {
+    const Ticker guard = guard_against_stall();
+    endwin();
+  }
+  if (has_stalled) restore_after_stall();
   delscreen(screen_);
+}
+
+// The modes can always be set. Dropping the unsent drawing may make room for the codes that bring
+// back the usual screen, which the terminal then finds when it wakes.
+void Terminal::restore_after_stall() const {
+  tcsetattr(STDOUT_FILENO, TCSANOW, &usual_modes_);
+  tcflush(STDOUT_FILENO, TCOFLUSH);
+  std::string codes;
+  for (const char* name : {"sgr0", "cnorm", "rmkx", "rmcup"}) {
+    const char* code = tigetstr(name);
+    const std::string_view text = code == nullptr ? "" : code;
+    codes += text.substr(0, text.find("$<"));  // without its padding
+  }
+  try {
+    Sink(STDOUT_FILENO, "the terminal").write(codes);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nothing more can be done
+  }
 }
 
 int Terminal::width() const { return getmaxx(stdscr); }
@@ -72,6 +120,7 @@ std::optional<int> Terminal::read_key() {
                                                                       {KEY_END, KeyEnd},
                                                                       {KEY_ENTER, KeyEnter},
                                                                       {KEY_F(1), '?'}});
+  const Ticker guard = guard_against_stall();
   const int key = wgetch(stdscr);
   if (key == ERR) return std::nullopt;
   for (const auto& [code, keystroke] : special) {
@@ -81,6 +130,7 @@ std::optional<int> Terminal::read_key() {
 }
 
 void Terminal::follow_resize() {
+  const Ticker guard = guard_against_stall();
   winsize size{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) resizeterm(size.ws_row, size.ws_col);
 }
@@ -105,6 +155,9 @@ int Terminal::put(int line, int column, std::string_view text, Look look) {
   return column + display_width(text);
 }
 
-void Terminal::show() { wrefresh(stdscr); }
+void Terminal::show() {
+  const Ticker guard = guard_against_stall();
+  wrefresh(stdscr);
+}
 
 }  // namespace corebusy

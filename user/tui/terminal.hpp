@@ -1,5 +1,9 @@
 #pragma once
 
+#include <termios.h>
+
+#include <cstdio>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -48,6 +52,10 @@ class Terminal {
   void show();
 
  private:
+  void restore_after_stall() const;
+
+  std::unique_ptr<FILE, int (*)(FILE*)> output_{nullptr, fclose};
+  termios usual_modes_{};
   screen* screen_ = nullptr;
   bool has_unicode_ = false;
   bool has_colour_ = false;
