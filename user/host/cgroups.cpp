@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -54,28 +55,66 @@ std::optional<struct stat> directory_status(const std::string& path) {
   return status;
 }
 
+struct Mount {
+  size_t index = 0;  // in Hierarchies
+  std::string point;
+  std::string root;
+  int levels_up = 0;  // from the root of our cgroup namespace, before `root` leads down
+
+  // Of two mounts of a hierarchy, the lesser shows more.
+  [[nodiscard]] auto narrowness() const {
+    const int levels_down = root == "/" ? 0 : static_cast<int>(std::ranges::count(root, '/'));
+    return std::pair(levels_down - levels_up, levels_down);
+  }
+};
+
+// Nothing if the line of mountinfo is of another kind, or if a later mount hides this one.
+std::optional<Mount> cgroup_mount(const Host& host, std::string_view line) {
+  const auto columns = split(line, " ");
+  if (columns.size() < 10) return std::nullopt;
+  const std::string_view type = columns[columns.size() - 3];
+  Mount mount;
+  if (type == "cgroup" && has_item(columns.back(), "cpu")) {
+    mount.index = 1;
+  } else if (type == "cgroup" && has_item(columns.back(), "cpuacct")) {
+    mount.index = 2;
+  } else if (type != "cgroup2") {
+    return std::nullopt;
+  }
+  mount.point = unescaped(columns[4]);
+  const auto top = directory_status(host.path(mount.point));
+  if (!top || columns[2] != fmt::format("{}:{}", major(top->st_dev), minor(top->st_dev)))
+    return std::nullopt;
+  // A mount from outside our cgroup namespace has a root such as "/../..". The names that the dots
+  // stand for cannot be known, and for the host's whole tree there are none.
+  std::string_view root = columns[3];
+  for (; root == "/.." || root.starts_with("/../"); root.remove_prefix(3)) mount.levels_up++;
+  mount.root = root.empty() ? "/" : unescaped(root);
+  return mount;
+}
+
 }  // namespace
 
 Hierarchies find_hierarchies(const Host& host) {
-  const std::string mounts = host.text("/proc/self/mountinfo");
+  const std::string mountinfo = host.text("/proc/self/mountinfo");
   const std::string own_cgroups = host.text("/proc/self/cgroup");
-  Hierarchies found;
-  for (const std::string_view line : split(mounts, "\n")) {
-    const auto columns = split(line, " ");
-    if (columns.size() < 10) continue;
-    const std::string_view type = columns[columns.size() - 3];
-    const auto offer = [&](size_t index, std::string name, uint64_t number) {
-      auto& slot = found[index];
-      if (slot && slot->root.size() <= columns[3].size()) return;
-      slot = {std::move(name), unescaped(columns[4]), unescaped(columns[3]), number};
-    };
-    if (type == "cgroup2") {
-      offer(0, "v2", 0);
-    } else if (type == "cgroup" && has_item(columns.back(), "cpu")) {
-      offer(1, "v1 cpu", hierarchy_number(own_cgroups, "cpu"));
-    } else if (type == "cgroup" && has_item(columns.back(), "cpuacct")) {
-      offer(2, "v1 cpuacct", hierarchy_number(own_cgroups, "cpuacct"));
+  std::vector<Mount> mounts;
+  for (const std::string_view line : split(mountinfo, "\n")) {
+    if (const auto mount = cgroup_mount(host, line)) {
+      std::erase_if(mounts, [&](const Mount& below) { return below.point == mount->point; });
+      mounts.push_back(*mount);
     }
+  }
+  std::ranges::stable_sort(mounts, {}, &Mount::narrowness);
+  Hierarchies found;
+  for (const Mount& mount : mounts) {
+    auto& slot = found[mount.index];
+    if (slot) continue;
+    slot = {"v2", mount.point, mount.root};
+    if (mount.index == 0) continue;
+    const std::string controller = mount.index == 1 ? "cpu" : "cpuacct";
+    slot->name = "v1 " + controller;
+    slot->number = hierarchy_number(own_cgroups, controller);
   }
   return found;
 }
@@ -96,8 +135,8 @@ ChosenCgroup::ChosenCgroup(const Host& host, const Hierarchies& hierarchies,
   if (mounts.empty())
     throw Error("no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup");
   throw usage_error(
-      fmt::format("no cgroup '{}'; give one container's name, or one directory below {}", text,
-                  fmt::join(mounts, ", ")));
+      fmt::format("no cgroup '{}'; give one container's name or id, or one directory below {}",
+                  text, fmt::join(mounts, ", ")));
 }
 
 std::array<uint64_t, CB_HIERARCHIES> ChosenCgroup::keys() const {
@@ -167,7 +206,7 @@ std::set<std::string> CgroupPaths::labelled(std::string_view label) {
     const std::string whole = known_path(key).value_or("");
     const std::string own = cgroup_label(whole);
     const bool is_unit = entry.name == label && short_cgroup_name(whole) == label;
-    if (own == label || is_unit) paths.insert(whole);
+    if (own == label || is_unit || is_container_with_id(whole, label)) paths.insert(whole);
   }
   return paths;
 }

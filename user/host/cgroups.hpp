@@ -13,7 +13,7 @@ namespace corebusy {
 struct Hierarchy {
   std::string name;   // "v2", "v1 cpu" or "v1 cpuacct"
   std::string mount;  // where it is mounted
-  std::string root;   // the cgroup that is mounted there
+  std::string root;   // the path that reports give to the cgroup that is mounted there
   uint64_t number = 0;
 };
 
@@ -24,8 +24,8 @@ Hierarchies find_hierarchies(const Host& host);
 // The cgroup that the user named. It stays chosen when it is removed and made again.
 class ChosenCgroup {
  public:
-  // `text` is a directory, a path below the hierarchies' roots, or a short name. Throws if there
-  // is no such cgroup.
+  // `text` is a directory, a path below the hierarchies' roots, a short name, or a container's id.
+  // Throws if there is no such cgroup.
   ChosenCgroup(const Host& host, const Hierarchies& hierarchies, std::string_view text);
 
   // Its present key in each hierarchy, or 0 where it is gone or was not there at first.
@@ -58,7 +58,8 @@ class CgroupPaths {
 
   void note(uint64_t key, uint64_t parent, std::string name, bool removed);
   std::string path(uint64_t key);
-  // The paths of the containers, pods or units that reports show under this name.
+  // The paths of the containers, pods or units that reports show under this name, or whose id
+  // starts so.
   std::set<std::string> labelled(std::string_view label);
   // Forgets cgroups that have been gone for a while, and allows one more scan.
   void end_window(uint64_t now_ns);

@@ -3,19 +3,37 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 namespace corebusy {
 namespace {
 
-using SensorPlace = std::pair<int, int>;  // socket, and core or -1 for the package
+constexpr int whole = -1;                       // in place of a die or a core
+using SensorPlace = std::tuple<int, int, int>;  // socket, die and core
+using Dies = std::set<std::pair<int, int>>;     // socket and die
 
 std::optional<int> number_after(std::string_view text, std::string_view prefix) {
   return text.starts_with(prefix) ? parse_number<int>(text.substr(prefix.size())) : std::nullopt;
 }
 
-// Intel's coretemp labels its inputs. AMD's k10temp has a device for each socket, in PCI order.
-std::map<SensorPlace, std::string> cpu_sensors(const Host& host, size_t sockets) {
+Dies online_dies(const Host& host, std::span<const Place> cpus) {
+  Dies dies;
+  for (const Place& place : cpus) dies.emplace(place.socket, place.die);
+  for (const int cpu : host.cpu_list("/sys/devices/system/cpu/online")) {
+    const std::string topology = fmt::format("/sys/devices/system/cpu/cpu{}/topology/", cpu);
+    if (const auto socket = host.number<int>(topology + "physical_package_id"))
+      dies.emplace(*socket, std::max(host.number<int>(topology + "die_id").value_or(0), 0));
+  }
+  return dies;
+}
+
+// Intel's coretemp has a device for each die that is online, and labels its inputs. What it calls
+// the "Package id" numbers the dies of all sockets in turn. AMD's k10temp has a device for each
+// socket, in PCI order.
+std::map<SensorPlace, std::string> cpu_sensors(const Host& host, const Dies& dies) {
   std::map<SensorPlace, std::string> sensors;
+  std::map<int, std::map<int, std::string>> intel_by_number;
   std::map<std::string, std::string> amd_by_address;
   for (const std::string& device : host.list("/sys/class/hwmon")) {
     const std::string directory = "/sys/class/hwmon/" + device;
@@ -29,21 +47,28 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host, size_t sockets)
       amd_by_address[address + device] = directory + (has_offset ? "/temp2_input" : "/temp1_input");
     }
     if (driver != "coretemp") continue;
-    int socket = 0;
+    int number = 0;
     std::map<int, std::string> inputs;
     for (const std::string& file : host.list(directory)) {
       if (!file.ends_with("_label")) continue;
       const std::string label = host.text(fmt::format("{}/{}", directory, file));
-      socket = number_after(label, "Package id ").value_or(socket);
-      inputs[number_after(label, "Core ").value_or(-1)] =
+      number = number_after(label, "Package id ").value_or(number);
+      inputs[number_after(label, "Core ").value_or(whole)] =
           fmt::format("{}/{}_input", directory, file.substr(0, file.find('_')));
     }
-    for (const auto& [core, input] : inputs) sensors[{socket, core}] = input;
+    intel_by_number[number] = inputs;
+  }
+  if (intel_by_number.size() == dies.size()) {  // else a reading could go to the wrong CPUs
+    for (auto die = dies.begin(); const auto& [number, inputs] : intel_by_number) {
+      for (const auto& [core, input] : inputs) sensors[{die->first, die->second, core}] = input;
+      ++die;
+    }
   }
   // Zen 1 has one for each die.
+  const size_t sockets = dies.empty() ? 1 : std::max(dies.rbegin()->first, 0) + 1;
   const size_t per_socket = std::max<size_t>(amd_by_address.size() / sockets, 1);
   for (size_t device = 0; const auto& [address, input] : amd_by_address)
-    sensors.try_emplace({device++ / per_socket, -1}, input);
+    sensors.try_emplace({device++ / per_socket, whole, whole}, input);
   return sensors;
 }
 
@@ -51,19 +76,13 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host, size_t sockets)
 
 std::map<int, std::string> temperature_files(const Host& host, std::span<const Place> cpus,
                                              bool per_core) {
-  int last_socket = 0;
-  for (const Place& place : cpus) last_socket = std::max(last_socket, place.socket);
-  for (const int cpu : host.cpu_list("/sys/devices/system/cpu/online")) {
-    const auto socket = host.number<int>(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu));
-    last_socket = std::max(last_socket, socket.value_or(0));
-  }
-  auto sensors = cpu_sensors(host, last_socket + 1);
+  auto sensors = cpu_sensors(host, online_dies(host, cpus));
   std::map<int, std::string> files;
   for (const Place& place : cpus) {
     if (per_core && place.core < 0) continue;
-    if (auto sensor = sensors.extract({place.socket, per_core ? place.core : -1})) {
-      files[place.cpu] = sensor.mapped();
+    for (const int die : {place.die, whole}) {
+      if (auto sensor = sensors.extract({place.socket, die, per_core ? place.core : whole}))
+        files[place.cpu] = sensor.mapped();
     }
   }
   return files;

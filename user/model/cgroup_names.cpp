@@ -16,27 +16,37 @@ std::string_view without_unit_suffix(std::string_view name) {
                                                               : name;
 }
 
-// "docker-<id>.scope" under systemd, and a bare id below "docker" or a pod without it.
-std::string container_name(std::string_view part, std::string_view parent) {
-  constexpr size_t id_size = 64;
-  constexpr std::string_view lxc = "lxc.payload.";
-  if (part.starts_with(lxc)) return fmt::format("lxc:{}", part.substr(lxc.size()));
+constexpr size_t id_size = 64;
+
+// The id with which a part of a path ends, if any.
+std::string_view container_id(std::string_view part) {
   const std::string_view stem = without_unit_suffix(part);
   if (stem.size() < id_size || !is_hex(stem.substr(stem.size() - id_size))) return "";
-  const std::string_view prefix =
-      stem.size() > id_size ? stem.substr(0, stem.size() - id_size - 1) : parent;
-  if (prefix.ends_with("conmon")) return "";  // the monitor beside a container
+  if (stem.substr(0, stem.size() - id_size).ends_with("conmon-")) return "";  // a monitor beside it
+  return stem.substr(stem.size() - id_size);
+}
+
+// Under systemd "docker-<id>.scope" or "<slice>:docker:<id>"; else a bare id below "docker" or a
+// pod. LXC has names in place of ids.
+std::string container_name(std::string_view part, std::string_view parent) {
+  constexpr std::string_view lxc = "lxc.payload.";
+  if (part.starts_with(lxc)) return fmt::format("lxc:{}", part.substr(lxc.size()));
+  if (parent == "lxc" || parent == "lxc.payload") return fmt::format("lxc:{}", part);
+  const std::string_view id = container_id(part);
+  if (id.empty()) return "";
+  const std::string_view prefix = part.starts_with(id) ? parent : part;
   std::string_view runtime = "container";
   for (const std::string_view known : {"docker", "containerd", "crio", "libpod"}) {
     if (prefix.find(known) != std::string_view::npos)
       runtime = known == "libpod" ? "podman" : known;
   }
-  return fmt::format("{}:{}", runtime, stem.substr(stem.size() - id_size, 12));
+  return fmt::format("{}:{}", runtime, id.substr(0, 12));
 }
 
+// With containerd's "<slice>:<runtime>:<id>", one part names both the pod and its container.
 std::string pod_name(std::string_view part) {
   constexpr size_t shortest_uid = 32;
-  const std::string_view stem = without_unit_suffix(part);
+  const std::string_view stem = without_unit_suffix(part.substr(0, part.find(':')));
   const size_t start = stem.rfind("pod");
   if (start == std::string_view::npos || stem.size() < start + 3 + shortest_uid) return "";
   const std::string_view id = stem.substr(start + 3, 8);
@@ -56,10 +66,12 @@ Names names_in(std::string_view path) {
   for (const std::string_view part : split(path, "/")) {
     std::string name = container_name(part, parent);
     parent = part;
+    const std::string own_pod = pod_name(part);
+    if (!own_pod.empty()) pod = own_pod;
     if (!name.empty()) {
       names.container = pod.empty() ? name : fmt::format("{}/{}", pod, name);
-    } else if (name = pod_name(part); !name.empty()) {
-      names.container = pod = name;
+    } else if (!own_pod.empty()) {
+      names.container = name = pod;
     } else if (part.ends_with(".service") || part.ends_with(".scope")) {
       names.unit = part;
     }
@@ -78,6 +90,15 @@ std::string short_cgroup_name(std::string_view path) {
 std::string cgroup_label(std::string_view path) {
   const Names names = names_in(path);
   return names.container.empty() ? std::string(path) : names.container + names.below;
+}
+
+bool is_container_with_id(std::string_view path, std::string_view text) {
+  const size_t id_start = text.find_last_of(":/") + 1;
+  const std::string_view runtime = text.substr(0, text.find(':') + 1);
+  const std::string_view between = text.substr(runtime.size(), id_start - runtime.size());
+  if (id_start == text.size() || (!between.empty() && between != "//")) return false;
+  return container_id(path.substr(path.rfind('/') + 1)).starts_with(text.substr(id_start)) &&
+         short_cgroup_name(path).find(runtime) != std::string::npos;
 }
 
 }  // namespace corebusy

@@ -10,5 +10,8 @@ std::string short_cgroup_name(std::string_view path);
 // For people: the path, but from a container or pod on where it has one, as
 // "docker:0123456789ab/init".
 std::string cgroup_label(std::string_view path);
+// True if the path ends at a container whose id starts with `text`. A runtime may come first, as in
+// "docker:0123" or "containerd://0123".
+bool is_container_with_id(std::string_view path, std::string_view text);
 
 }  // namespace corebusy

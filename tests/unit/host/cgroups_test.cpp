@@ -1,8 +1,10 @@
 #include "host/cgroups.hpp"
 
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "fake_host.hpp"
+#include "model/cgroup_names.hpp"
 
 namespace corebusy {
 namespace {
@@ -11,11 +13,14 @@ class Cgroups : public FakeHost {
  protected:
   void mount(const std::string& root, const std::string& at, const std::string& type,
              const std::string& options) {
+    make(at);
+    struct stat status {};
+    stat(host.path(at).c_str(), &status);
     mounts_ +=
-        fmt::format("30 25 0:26 {0} {1} rw shared:4 - {2} {2} {3}\n", root, at, type, options);
+        fmt::format("30 25 {0}:{1} {2} {3} rw shared:4 - {4} {4} {5}\n", major(status.st_dev),
+                    minor(status.st_dev), root, fmt::join(split(at, " "), "\\040"), type, options);
     add("/proc/self",
         {{"mountinfo", mounts_}, {"cgroup", "7:cpuset:/\n5:cpuacct:/\n3:cpu:/\n0::/"}});
-    make(at);
   }
   void make(const std::string& directory) {
     std::filesystem::create_directories(host.path(directory));
@@ -76,7 +81,7 @@ TEST_F(Cgroups, AJointMountCountsOnceAndTheWidestMountWins) {
 }
 
 TEST_F(Cgroups, AMountPointMayHoldASpace) {
-  mount("/", "/my\\040cgroups", "cgroup2", "rw");
+  mount("/", "/my cgroups", "cgroup2", "rw");
   EXPECT_EQ(hierarchies(), "[v2 /my cgroups 0][][]");
 }
 
@@ -87,6 +92,52 @@ TEST_F(Cgroups, AContainerSeesOnlyItsOwnPart) {
   EXPECT_EQ(find("/cg/1")[0], key(0, "/cg/1"));
   EXPECT_EQ(CgroupPaths(host, find_hierarchies(host)).path(key(0, "/cg/1")), "/box/1");
   EXPECT_THAT(error_of([&] { find("/box1"); }), testing::StartsWith("usage: no cgroup"));
+}
+
+TEST_F(Cgroups, InANamespaceTheHostsTreeWinsAndHasTheHostsPaths) {
+  mount("/", "/own", "cgroup2", "rw");
+  mount("/../../other.slice", "/part", "cgroup2", "rw");
+  mount("/../..", "/host", "cgroup2", "rw");
+  make("/host/system.slice/x");
+  EXPECT_EQ(CgroupPaths(host, find_hierarchies(host)).path(key(0, "/host/system.slice/x")),
+            "/system.slice/x");
+  EXPECT_EQ(find("/system.slice/x")[0], key(0, "/host/system.slice/x"));
+}
+
+TEST_F(Cgroups, AHiddenMountIsPassedOver) {
+  mount("/", "/cg/cpu", "cgroup", "rw,cpu");
+  mount("/", "/cg", "cgroup2", "rw");
+  mount("/box", "/cg", "cgroup2", "rw");
+  std::filesystem::remove(host.path("/cg/cpu"));
+  EXPECT_EQ(hierarchies(), "[v2 /cg 0][][]");
+  EXPECT_EQ(CgroupPaths(host, find_hierarchies(host)).path(key(0, "/cg")), "/box");
+}
+
+TEST_F(Cgroups, AContainerIsFoundByItsIdOrTheStartOfIt) {
+  mount("/", "/cg", "cgroup2", "rw");
+  const std::string id = "abc1" + std::string(60, '0');
+  const std::string container = "/cg/libpod-" + id + ".scope";
+  make(container + "/container");
+  make("/cg/libpod-conmon-" + id + ".scope");
+  make("/cg/docker/abc2" + std::string(60, '0'));
+  for (const std::string& text :
+       {id, id.substr(0, 12), id.substr(0, 4), "podman:" + id, "podman://" + id})
+    EXPECT_EQ(find(text.c_str())[0], key(0, container)) << text;
+  EXPECT_THAT(error_of([&] { find("abc"); }), testing::HasSubstr("could be any of"));
+  for (const char* text : {"docker:abc1", "bc1", "podman:", "x/abc1", "a/b:abc1"})
+    EXPECT_THAT(error_of([&] { find(text); }), testing::StartsWith("usage: no cgroup")) << text;
+}
+
+TEST(CgroupNames, SlicesWithColonsAndLxc) {
+  const std::string id = "0123456789ab" + std::string(52, 'f');
+  const std::string pod = "/kubepods-burstable-pod1a2b3c4d_0000_1111_2222_333344445555.slice";
+  EXPECT_EQ(cgroup_label("/containerd.service" + pod + ":cri-containerd:" + id),
+            "pod:1a2b3c4d/containerd:0123456789ab");
+  EXPECT_EQ(cgroup_label("/system.slice:docker:" + id + "/init"), "docker:0123456789ab/init");
+  EXPECT_EQ(cgroup_label("/lxc/100/ns/cron.service"), "lxc:100/ns/cron.service");
+  EXPECT_EQ(cgroup_label("/lxc.payload/web"), "lxc:web");
+  EXPECT_EQ(short_cgroup_name("/lxc.monitor/100"), "");
+  EXPECT_EQ(short_cgroup_name("/lxc"), "");
 }
 
 TEST_F(Cgroups, PathsAreScannedForOncePerWindow) {
