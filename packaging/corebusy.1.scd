@@ -104,7 +104,8 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 *-G*, *--cgroup* _path_
 	Only this cgroup and those below it. A short name from a report, such as
-	docker:0123456789ab, works too.
+	docker:0123456789ab, works too, and so does a container's id or the start of
+	it.
 
 *-e*, *--event* _list_
 	Events to count, by perf's names: generic ones, _pmu_/_name_/,
