@@ -1,4 +1,4 @@
-# Compiles the BPF programs and embeds them in skeleton headers.
+# Compiles the BPF programs, for user/probes to embed.
 find_program(BPF_CLANG clang REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 find_program(BPF_STRIP llvm-strip REQUIRED NO_CMAKE_FIND_ROOT_PATH)
@@ -8,27 +8,27 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
 else()
   set(arch_flags -D__TARGET_ARCH_x86 -I${PROJECT_SOURCE_DIR}/vmlinux/x86_64)
 endif()
+set(compile ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -Wall $<$<BOOL:${COREBUSY_WERROR}>:-Werror>
+            ${arch_flags} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*/*.h)
 
-function(skeleton name)
-  foreach(hook IN LISTS ARGN)
-    add_custom_command(OUTPUT ${hook}.o DEPENDS ${hook}.bpf.c ${headers}
-      COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${COREBUSY_WERROR}>:-Werror>
-              ${arch_flags} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
-              -c ${CMAKE_CURRENT_SOURCE_DIR}/${hook}.bpf.c -o ${hook}.o
-      COMMAND ${BPF_STRIP} -g ${hook}.o
-      COMMAND_EXPAND_LISTS)
-    list(APPEND objects ${hook}.o)
-  endforeach()
-  add_custom_command(OUTPUT ${name}.skel.h DEPENDS ${objects}
-    COMMAND ${BPFTOOL} gen object ${name}.linked.o ${objects}
-    COMMAND ${BPFTOOL} gen skeleton ${name}.linked.o name ${name} > ${name}.skel.h)
-endfunction()
+# The hooks are one unit, so file-local names must differ between them.
+file(GLOB hooks CONFIGURE_DEPENDS *.bpf.c)
+list(FILTER hooks EXCLUDE REGEX profiling_cost)
+list(TRANSFORM hooks PREPEND --include= OUTPUT_VARIABLE included_hooks)
+add_custom_command(OUTPUT hooks.inc DEPENDS ${hooks} ${headers} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  COMMAND ${compile} ${included_hooks} -x c -c /dev/null -o hooks.o
+  COMMAND ${CMAKE_COMMAND} -Dinput=hooks.o -Doutput=hooks.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  COMMAND_EXPAND_LISTS)
 
-skeleton(corebusy_bpf loader idle clock_probe edge nmi threads charge cgroups sampler)
-skeleton(cost_bpf profiling_cost)
+# These attach to kernel functions, which takes libbpf's whole loader.
+add_custom_command(OUTPUT cost_bpf.skel.h DEPENDS profiling_cost.bpf.c ${headers}
+  COMMAND ${compile} -g -c ${CMAKE_CURRENT_SOURCE_DIR}/profiling_cost.bpf.c -o cost.o
+  COMMAND ${BPF_STRIP} -g cost.o
+  COMMAND ${BPFTOOL} gen skeleton cost.o name cost_bpf > cost_bpf.skel.h
+  COMMAND_EXPAND_LISTS)
 
-add_custom_target(skeleton_headers DEPENDS corebusy_bpf.skel.h cost_bpf.skel.h)
+add_custom_target(bpf_objects DEPENDS hooks.inc cost_bpf.skel.h)
 add_library(corebusy_skeletons INTERFACE)
-add_dependencies(corebusy_skeletons skeleton_headers)
+add_dependencies(corebusy_skeletons bpf_objects)
 target_include_directories(corebusy_skeletons SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})

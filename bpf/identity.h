@@ -1,113 +1,128 @@
-// Who the current task is, and whether the filters select it. Safe in NMI context.
+// Who the current task is, and whether the filters select it. It only reads, and is safe in NMIs.
 #pragma once
 
-#include "state.h"
+#include "kernel_memory.h"
 
-#include <bpf/bpf_core_read.h>
+extern struct map threads;  // struct cb_thread, by the address of the task_struct
+extern struct map family;   // two bits for each PID, which are not 0 if the process is selected
 
 enum { MAX_CGROUP_DEPTH = 32 };
 
-enum lineage {
-  UNRELATED,
-  AWAITS_EXEC,  // the wrapped command, still running the loader's code
-  SELECTED,
-};
+enum lineage { ASK_FAMILY, SELECTED, UNRELATED };
 
-struct thread {
-  struct cb_identity who;
-  struct cb_task_key row;
-  __u32 generation;  // of the last check of `who`
-  __u32 last_cpu;    // plus 1
-  __u32 lineage;
-  __u16 wanted;
-  __u16 exiting;
-};
+// Null for a thread that we have not met, or that did not fit. Such a one is still described.
+CB_INLINE struct cb_thread* thread_at(__u64 task) { return bpf_map_lookup_elem(&threads, &task); }
 
-CB_MAP(threads, HASH, 8, sizeof(struct thread), 0);  // by the address of the task_struct
-CB_MAP(given_pids, HASH, 4, 8, 0);                   // to the time at which each was given
-
-extern __u64 loader_task;
-extern __u64 loader_namespace;
-extern __u32 loader_namespace_level;
-
-static __always_inline struct task_struct* current_task(void) {
-  return (struct task_struct*)bpf_get_current_task();
-}
-
-// The entry for the namespace that is as deeply nested as ours.
-static __always_inline struct upid* pid_number(struct pid* pid) {
-  return (void*)pid + bpf_core_field_offset(pid->numbers) +
-         (__u64)loader_namespace_level * bpf_core_type_size(struct upid);
-}
-
-static __always_inline __u32 pid_in_our_namespace(struct pid* pid) {
-  if (!pid || BPF_CORE_READ(pid, level) < loader_namespace_level) return 0;
-  struct upid* number = pid_number(pid);
-  return (__u64)BPF_CORE_READ(number, ns) == loader_namespace ? BPF_CORE_READ(number, nr) : 0;
-}
-
-static __always_inline __u32 current_pid(void) {
+CB_INLINE __u32 current_pid(void) {
   if (!settings.in_pid_namespace) return bpf_get_current_pid_tgid() >> 32;
-  if (!settings.has_kernel_types) return 0;
-  struct task_struct* task = current_task();
-  return pid_in_our_namespace(BPF_CORE_READ(task, group_leader, thread_pid));
+  return settings.has_kernel_types ? pid_of(bpf_get_current_task()) : 0;
 }
 
-static __always_inline __u32 current_tid(void) {
+CB_INLINE __u32 current_tid(void) {
   if (!settings.in_pid_namespace) return bpf_get_current_pid_tgid();
-  if (!settings.has_kernel_types) return 0;
-  struct task_struct* task = current_task();
-  return pid_in_our_namespace(BPF_CORE_READ(task, thread_pid));
-}
-
-static __always_inline __u64 cgroup_key(struct cgroup* cgroup) {
-  const __u64 hierarchy = BPF_CORE_READ(cgroup, root, hierarchy_id);
-  return hierarchy << CB_HIERARCHY_SHIFT | BPF_CORE_READ(cgroup, kn, id);
-}
-
-static __always_inline struct cgroup* parent_cgroup(struct cgroup* cgroup) {
-  return BPF_CORE_READ(cgroup, self.parent, cgroup);
-}
-
-static __always_inline struct cgroup* current_v1_cgroup(int hierarchy) {
-  const __u64 controller = hierarchy == 1
-                               ? bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id)
-                               : bpf_core_enum_value(enum cgroup_subsys_id, cpuacct_cgrp_id);
-  struct task_struct* task = current_task();
-  struct css_set* set = BPF_CORE_READ(task, cgroups);
-  struct cgroup_subsys_state* state = 0;
-  bpf_probe_read_kernel(&state, 8,
-                        (void*)set + bpf_core_field_offset(set->subsys) + controller * 8);
-  return BPF_CORE_READ(state, cgroup);
+  return settings.has_kernel_types ? tid_in_our_namespace(bpf_get_current_task()) : 0;
 }
 
 // On a hybrid host a task is in several cgroups. The deepest says most about it; v2 wins a tie.
-static __always_inline __u64 current_cgroup(void) {
-  if (!settings.want_cgroups) return 0;
-  struct cgroup* deepest = 0;
-  int depth = -1;
-#pragma unroll
-  for (int hierarchy = 1; hierarchy < CB_HIERARCHIES; hierarchy++) {
-    if (!settings.use_hierarchy[hierarchy]) continue;
-    struct cgroup* cgroup = current_v1_cgroup(hierarchy);
-    const int level = BPF_CORE_READ(cgroup, level);
-    if (level > depth) {
-      deepest = cgroup;
-      depth = level;
-    }
-  }
+CB_INLINE __u64 current_cgroup(void) {
   if (!settings.use_hierarchy[1] && !settings.use_hierarchy[2]) return bpf_get_current_cgroup_id();
-  if (settings.use_hierarchy[0] && bpf_get_current_ancestor_cgroup_id(depth)) {
-    return bpf_get_current_cgroup_id();
+  __u64 deepest = 0;
+  __s64 depth = -1;
+#pragma unroll
+  for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
+    if (!settings.use_hierarchy[hierarchy]) continue;
+    const __u64 cgroup = current_cgroup_in(hierarchy);
+    const __s64 level = INT(cgroup, cgroup_level);
+    deepest = choose(mask_if_positive(level - depth), cgroup, deepest);
+    depth = greater(depth, level);
   }
   return cgroup_key(deepest);
 }
 
-int cgroup_is_selected(void);
+CB_INLINE int is_below_filter(int hierarchy) {
+  const __u64 wanted = globals.cgroup_filter[hierarchy] << 8 >> 8;
+  __u64 cgroup = settings.has_kernel_types ? current_cgroup_in(hierarchy) : 0;
+#pragma nounroll
+  for (int step = 0; step < MAX_CGROUP_DEPTH; step++) {
+    const __u64 id =
+        settings.has_kernel_types ? cgroup_id(cgroup) : bpf_get_current_ancestor_cgroup_id(step);
+    if (!id) break;
+    if (id == wanted) return 1;
+    if (settings.has_kernel_types) cgroup = parent_cgroup(cgroup);
+  }
+  return 0;
+}
 
-// `thread` may be null. A process that took over a given PID is not the one that was meant.
-static __always_inline int process_is_selected(const struct thread* thread, __u32 pid) {
-  if (!settings.filter_tasks || (thread && thread->lineage == SELECTED)) return 1;
-  const __u64* given_ns = bpf_map_lookup_elem(&given_pids, &pid);
-  return given_ns && (!thread || thread->who.process_start_ns <= *given_ns);
+CB_INLINE void describe_cgroup(struct cb_identity* who) {
+  if (settings.key_parts & CB_BY_CGROUP) who->key.cgroup = current_cgroup();
+  who->is_in_cgroup = !settings.filter_cgroups;
+#pragma unroll
+  for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
+    if (settings.filter_cgroups && settings.use_hierarchy[hierarchy] &&
+        is_below_filter(hierarchy)) {
+      who->is_in_cgroup = 1;
+      return;
+    }
+  }
+}
+
+CB_INLINE __u64* family_word(__u32 pid) {
+  const __u32 index = pid / CB_PIDS_PER_WORD;
+  return bpf_map_lookup_elem(&family, &index);
+}
+
+CB_INLINE __u64 family_shift(__u32 pid) { return pid % CB_PIDS_PER_WORD * 2; }
+
+CB_INLINE __u64 is_in_family(__u64 lineage, __u32 pid) {
+  const __u64* word = family_word(pid);
+  const __u64 listed = word ? *word >> family_shift(pid) & 3 : 0;
+  return 1 & choose(mask_if_positive(lineage), lineage, mask_if_positive(listed));
+}
+
+// All but the name and the CPU, which can change without notice.
+CB_INLINE void describe(struct cb_identity* who) {
+  const __u64 task = bpf_get_current_task();
+  __u32 pid = current_pid();
+  __u32 tid = settings.key_parts & CB_BY_PROCESS ? current_tid() : 0;
+  __u64 lineage = ASK_FAMILY, born_ns = 0, process_born_ns = 0;
+  const struct cb_thread* thread = thread_at(task);
+  if (thread) {
+    // A task's last slice can end after it has given up its ids.
+    const __u64 is_exiting = mask_if_positive(thread->is_exiting);
+    pid = choose(is_exiting, thread->last_pid, pid);
+    tid = choose(is_exiting, thread->last_tid, tid);
+    lineage = thread->lineage;
+    born_ns = thread->born_ns;
+    process_born_ns = thread->process_born_ns;
+  }
+  *who = (struct cb_identity){.is_selected = 1};
+  if (settings.filter_tasks) {
+    who->is_selected = is_in_family(lineage, pid) & mask_if_different(task, globals.launching_task);
+  }
+  if (settings.key_parts & CB_BY_PROCESS) {
+    who->key.pid = pid;
+    who->key.process_start_ns = settings.has_kernel_types
+                                    ? WORD(WORD(task, task_leader), task_start_time)
+                                    : process_born_ns;
+    // Without rows per thread, the main thread still has its own, which names the process.
+    who->key.tid = settings.key_parts & CB_BY_THREAD ? tid : tid & ~mask_if_different(tid, pid);
+  }
+  if (settings.key_parts & CB_BY_THREAD) who->key.thread_start = born_ns;
+  describe_cgroup(who);
+}
+
+// Each row has one writer at a time: it is that of one CPU, or of one thread.
+CB_INLINE void complete_key(struct cb_task_key* key) {
+  if (settings.key_parts & CB_BY_COMM) bpf_get_current_comm(key->comm, sizeof(key->comm));
+  key->cpu = bpf_get_smp_processor_id();
+  if (!settings.rows_per_cpu) key->cpu = choose(mask_if_positive(key->tid), CB_ANY_CPU, key->cpu);
+}
+
+CB_INLINE void describe_idle_task(struct cb_identity* who) {
+  const int is_wanted = !settings.filter_tasks && !settings.filter_cgroups;
+  *who = (struct cb_identity){{bpf_get_smp_processor_id(), CB_IDLE_PID}, is_wanted, is_wanted};
+}
+
+CB_INLINE int is_wanted(const struct cb_identity* who) {
+  return who->is_selected & who->is_in_cgroup;
 }

@@ -1,23 +1,24 @@
 // Sums NMIs and the time in their handlers. The tracepoint fires once for each handler.
 #include "identity.h"
 
-CB_MAP(nmi_banks, ARRAY, 4, sizeof(struct cb_nmi_bank), BPF_F_MMAPABLE);  // at cpu * 2 + bank
+extern struct map nmi_banks;  // struct cb_nmi_bank, at cpu * 2 + bank
 
-// Global, so that the code after the loop is verified once, not once for each outcome.
-__noinline int handler_index(struct cb_cpu* cpu, __u64 address) {
-  if (!cpu) return 0;
-#pragma nounroll
-  for (int index = 0; index < CB_NMI_HANDLERS - 1; index++) {
-    if (cpu->nmi_handlers[index] == address) return index;
-    if (cpu->nmi_handlers[index]) continue;
-    cpu->nmi_handlers[index] = address;
-    return index;
+// Handlers get their places in the order in which they are first seen. No branches: this is in
+// every view, and the verifier would follow each outcome apart.
+CB_INLINE __u64 handler_index(struct cb_nmis* nmis, __u64 address) {
+  __u64 index = 0;
+  __u64 is_further = ~0ULL;
+#pragma unroll
+  for (int i = 0; i < CB_NMI_HANDLERS - 1; i++) {
+    const __u64 known = nmis->handlers[i];
+    is_further &= mask_if_different(known, 0) & mask_if_different(known, address);
+    index -= is_further;
   }
-  return CB_NMI_HANDLERS - 1;
+  return index;
 }
 
 // The inverse is nmi_bucket_floor in user/model.
-static __always_inline __u64 bucket_of(__u64 ns) {
+CB_INLINE __u64 bucket_of(__u64 ns) {
   __u64 shift = 0;
 #pragma unroll
   for (int step = 16; step; step /= 2) {
@@ -27,7 +28,7 @@ static __always_inline __u64 bucket_of(__u64 ns) {
   return (shift << CB_NMI_STEP_BITS) + (ns >> shift);
 }
 
-static __always_inline void note_slow_nmi(struct cb_nmi_bank* bank, __u32 index, __u32 ns) {
+CB_INLINE void note_slow_nmi(struct cb_nmi_bank* bank, __u32 index, __u32 ns) {
   const __u64 weakest = bank->slowest_floor_index;
   if (weakest >= CB_SLOWEST_NMIS) return;
   struct cb_slow_nmi* entry = &bank->slowest[weakest];
@@ -46,31 +47,31 @@ static __always_inline void note_slow_nmi(struct cb_nmi_bank* bank, __u32 index,
   }
 }
 
-static __always_inline int sum_call(const __u64* args, int in_detail) {
+CB_INLINE int sum_call(const __u64* args, int in_detail) {
   struct cb_cpu* cpu = this_cpu();
   if (!cpu) return 0;
+  struct cb_nmis* nmis = &cpu->nmis;
   const __u32 ns = args[1];  // the kernel narrowed it to 32 bits
-  const int handled = (int)args[2] > 0;
-  __u64 index = handler_index(cpu, args[0]);
+  const __u64 handled = 1 & mask_if_positive((int)args[2]);
+  __u64 index = handler_index(nmis, args[0]);
   make_opaque(index);
   if (index >= CB_NMI_HANDLERS) return 0;
+  const __u64 has_own_place = mask_if_different(index, CB_NMI_HANDLERS - 1);
+  nmis->handlers[index] = args[0] & has_own_place;
 
   // Every NMI walks the same list, so a handler that runs again marks the next NMI.
-  const __u32 bit = index < CB_NMI_HANDLERS - 1 ? 1U << index : 0;
-  if (!cpu->nmi_handlers_run || cpu->nmi_handlers_run & bit) {
-    cpu->totals.nmi_count++;
-    cpu->nmi_handlers_run = 0;
-    cpu->nmi_was_claimed = 0;
-  }
-  cpu->nmi_handlers_run |= bit;
-  if (handled && !cpu->nmi_was_claimed) {
-    cpu->totals.nmi_claimed++;
-    cpu->nmi_was_claimed = 1;
-  }
-  cpu->totals.nmi_ns += ns;
+  const __u64 bit = 1ULL << index & has_own_place;
+  const __u64 is_same_nmi =
+      mask_if_positive(nmis->handlers_run) & ~mask_if_positive(nmis->handlers_run & bit);
+  const __u64 was_claimed = nmis->was_claimed & is_same_nmi;
+  nmis->count += 1 & ~is_same_nmi;
+  nmis->handlers_run = (nmis->handlers_run & is_same_nmi) | bit;
+  nmis->claimed += handled & ~was_claimed;
+  nmis->was_claimed = handled | was_claimed;
+  nmis->ns += ns;
   if (!in_detail) return 0;
 
-  const __u32 key = bpf_get_smp_processor_id() * 2 + cpu->bank;
+  const __u32 key = bpf_get_smp_processor_id() * 2 + cpu->edge.bank;
   struct cb_nmi_bank* bank = bpf_map_lookup_elem(&nmi_banks, &key);
   if (!bank) return 0;
   struct cb_nmi_handler* handler = &bank->handlers[index];
@@ -86,8 +87,6 @@ static __always_inline int sum_call(const __u64* args, int in_detail) {
 }
 
 // Two programs, as a verifier spends time even on code that a setting switches off.
-SEC("raw_tp/nmi_handler")
-int on_nmi(__u64* args) { return sum_call(args, 0); }
+HOOK(on_nmi)(__u64* args) { return sum_call(args, 0); }
 
-SEC("raw_tp/nmi_handler")
-int on_nmi_handler(__u64* args) { return sum_call(args, 1); }
+HOOK(on_nmi_handler)(__u64* args) { return sum_call(args, 1); }

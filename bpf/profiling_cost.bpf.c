@@ -7,13 +7,13 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(key_size, 4);  // cpu * CB_COST_KINDS + kind
+  __uint(key_size, 4);  // the CPU
   __uint(value_size, sizeof(struct cb_cost));
   __uint(map_flags, BPF_F_MMAPABLE);
 } costs SEC(".maps");
 
-static __always_inline int pass(enum cb_cost_kind kind, int entering) {
-  const __u32 key = bpf_get_smp_processor_id() * CB_COST_KINDS + kind;
+static __always_inline int pass(int entering) {
+  const __u32 key = bpf_get_smp_processor_id();
   struct cb_cost* cost = bpf_map_lookup_elem(&costs, &key);
   if (!cost) return 0;
   const __u64 now = bpf_ktime_get_ns();
@@ -25,14 +25,16 @@ static __always_inline int pass(enum cb_cost_kind kind, int entering) {
   return 0;
 }
 
-SEC("fentry/perf_mux_hrtimer_handler")
-int mux_entry(void* args) { return pass(CB_MULTIPLEXING, 1); }
+// The loader chooses the function, and one of the two pairs.
+SEC("fentry")
+int work_entry(void* args) { return pass(1); }
 
-SEC("fexit/perf_mux_hrtimer_handler")
-int mux_exit(void* args) { return pass(CB_MULTIPLEXING, 0); }
+SEC("fexit")
+int work_exit(void* args) { return pass(0); }
 
-SEC("fentry/perf_iterate_sb")
-int side_band_entry(void* args) { return pass(CB_SIDE_BAND, 1); }
+// Returning 0 would hide the hit from other users of a kprobe.
+SEC("kprobe")
+int kprobe_entry(void* args) { return pass(1) + 1; }
 
-SEC("fexit/perf_iterate_sb")
-int side_band_exit(void* args) { return pass(CB_SIDE_BAND, 0); }
+SEC("kretprobe")
+int kprobe_exit(void* args) { return pass(0) + 1; }

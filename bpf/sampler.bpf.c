@@ -1,6 +1,5 @@
-// Sums the counter deltas between samples by command and code location.
-#include "counters.h"
-#include "identity.h"
+// Sums samples by task and code location. The loader weighs them against the tasks' exact times.
+#include "slices.h"
 
 #ifdef __TARGET_ARCH_x86
 #define INSTRUCTION_POINTER ip
@@ -10,144 +9,195 @@
 
 #define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
-enum { ANNOUNCED_PIDS = 4096 };
+// A longer pause is no part of a task's rhythm, and says nothing about the code that ends it.
+enum { LONGEST_PAUSE_NS = 250 * 1000 * 1000 };
+enum { LONGEST_MIGRATION_NS = 1000 * 1000 };
 
-CB_MAP(sample_rows_0, HASH, sizeof(struct cb_sample_key), sizeof(struct cb_sample_row), 0);
-CB_MAP(sample_rows_1, HASH, sizeof(struct cb_sample_key), sizeof(struct cb_sample_row), 0);
-CB_MAP(announced_pids, ARRAY, 4, ANNOUNCED_PIDS * 4, 0);
-CB_MAP(stack_scratch, PERCPU_ARRAY, 4, sizeof(struct cb_stack_record), 0);
-
-static __always_inline void measure_interval(struct cb_cpu* cpu, struct cb_sample_row* row) {
-  const __u64 now = bpf_ktime_get_ns();
-  row->first_ns = now;
-  row->samples = 1;
-  row->span_ns = advance(&cpu->sample_mark.time_ns, now);
-  row->busy_ns = advance(&cpu->sample_mark.busy_ns, busy_clock(cpu, now));
-  const __u64 longest_ns = row->busy_ns + cpu->sample_period_ns;
-  row->interval_ns = row->span_ns < longest_ns ? row->span_ns : longest_ns;
-  // Code is hit in proportion to its time, so a hit stands for a whole period, even if the CPU
-  // idled for some of this one. A late hit stands for all the work since the last.
-  const __u64 period_ns =
-      row->span_ns < cpu->sample_period_ns ? row->span_ns : cpu->sample_period_ns;
-  row->weight_ns = row->busy_ns > period_ns ? row->busy_ns : period_ns;
-  row->probe_cycles = probed_cycles(row->busy_ns, cpu->probe_rate);
-  row->probe_ns = row->busy_ns & mask_if_positive(cpu->probe_rate);
-#pragma unroll
-  for (int role = 0; role < CB_ROLES; role++) {
-    __u64 value = 0;
-    if (!(settings.sample_counters >> role & 1)) continue;
-    if (read_value(cpu, role, &value)) {
-      row->roles[role] = advance(&cpu->sample_last[role], value);
-    } else {
-      row->failed_roles |= 1U << role;
-    }
-  }
-}
+extern struct map sampler_cpus;                  // struct cb_sampler_cpu
+extern struct map sample_rows_0, sample_rows_1;  // struct cb_sample_row, by struct cb_sample_key
+extern struct map sample_rings;                  // one for each CPU, so that NMIs need no lock
+extern struct map announced_pids;
 
 // The sampling interrupt ends idle itself. Unless it is an NMI, the only work that it can find
 // in the idle task is a softirq.
-static __always_inline int cpu_was_idle(const struct cb_cpu* cpu) {
-  if (cpu->in_softirq) return 0;
-  return cpu->samples_by_timer || drops_idle_cycles(cpu) || cpu->idle_clock & 1;
+CB_INLINE int cpu_was_idle(const struct cb_cpu* cpu, const struct cb_sampler_cpu* sampler) {
+  if (sampler->in_softirq) return 0;
+  return sampler->timer_period_ns || drops_idle_cycles(cpu) || cpu->idle.clock & 1;
 }
 
-static __always_inline int is_selected(const struct cb_sample_key* key) {
-  if (settings.filter_tasks) {
-    const __u64 task = bpf_get_current_task();
-    if (!process_is_selected(bpf_map_lookup_elem(&threads, &task), key->pid)) return 0;
+// How much of the CPU's latest idle time can have been the current task's own pause.
+CB_INLINE __s64 longest_pause(const struct cb_mark* slice, __u64 now) {
+  const struct cb_thread* thread = thread_at(bpf_get_current_task());
+  if (!thread) return LONGEST_PAUSE_NS;
+  const __u64 came_running =
+      mask_if_positive(thread->last_cpu ^ (bpf_get_smp_processor_id() + 1)) &
+      cb_mask_if_negative(slice->switched_in_ns - thread->last_ran_ns - LONGEST_MIGRATION_NS);
+  return lesser(now - thread->process_born_ns, LONGEST_PAUSE_NS) & ~came_running;
+}
+
+// The mark of a slice is complete before it is published, so this may interrupt the task hooks.
+CB_INLINE void measure_interval(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
+                                struct cb_sampler_cpu* sampler) {
+  const struct cb_mark* slice = start_of_slice(tasks, tasks->slice, tasks->cut);
+  __u64 turn = sampler->samples++;
+  make_opaque(turn);
+  const struct cb_reading* last = &sampler->readings[turn & 1];
+  struct cb_reading* reading = &sampler->readings[~turn & 1];
+  take_reading(cpu, reading, settings.hot_counter_count);
+  const __u64 now = reading->clocks[CB_SPAN];
+  const __u64 slice_ns = now - slice->reading.clocks[CB_SPAN];
+
+  struct cb_sample_row* row = &sampler->sample.row;
+  row->first_ns = now;
+  row->samples = 1;
+  sampler->sample.key.is_early = now - slice->switched_in_ns < settings.early_ns;
+  clear_sums(&row->sums);
+  // Counts from before the slice are another task's.
+  if (now - last->clocks[CB_SPAN] < slice_ns) {
+    cb_add_growth(&row->sums, last, reading, settings.hot_counter_count);
+  } else {
+    cb_add_growth(&row->sums, &slice->reading, reading, settings.hot_counter_count);
   }
-  return !settings.filter_cgroups || (!key->idle_task && cgroup_is_selected());
+#pragma unroll
+  for (int clock = CB_SWITCHES; clock < CB_CLOCKS; clock++) row->sums.clocks[clock] = 0;
+
+  const __u64 in_tasks_ns = slice->reading.clocks[CB_IN_TASKS] + (in_idle_task() ? 0 : slice_ns);
+  const __s64 span_ns = now - last->clocks[CB_SPAN];
+  const __s64 busy_ns = greater(lesser(in_tasks_ns - sampler->in_tasks_ns, span_ns), 0);
+  sampler->in_tasks_ns = in_tasks_ns;
+  row->interval_busy_ns = busy_ns;
+  row->interval_ns = busy_ns + lesser(span_ns - busy_ns, longest_pause(slice, now));
 }
 
 // The loader must read a process's mappings while it lives, and again after an exec.
-static __always_inline void announce_process(const struct cb_sample_key* key) {
-  const __u32 pid = key->pid;
+CB_INLINE void announce_process(const struct cb_task_key* key) {
   const __u64* name = (const __u64*)key->comm;
-  const __u32 tag = pid ^ (__u32)((name[0] ^ name[1]) * HASH_FACTOR >> 32);
-  const __u32 only_entry = 0;
-  __u32* announced = bpf_map_lookup_elem(&announced_pids, &only_entry);
-  if (!pid || !announced || announced[pid % ANNOUNCED_PIDS] == tag) return;
-  struct cb_record_header record = {.type = CB_PROCESS_RECORD, .id = pid};
-  if (!bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP)) {
-    announced[pid % ANNOUNCED_PIDS] = tag;
-  }
-}
-
-// Global, so that the loop is verified once.
-__noinline int hash_stack(struct cb_stack_record* stack, __u32 depth) {
-  if (!stack) return 0;
-  __u64 hash = depth;
-  for (__u32 i = 0; i < depth && i < 2 * CB_STACK_DEPTH; i++) {
-    hash = (hash ^ stack->frames[i]) * HASH_FACTOR;
-    hash ^= hash >> 32;
-  }
-  stack->hash = hash | 1;
-  return 0;
+  const __u32 tag = key->pid ^ (__u32)((name[0] ^ name[1]) * HASH_FACTOR >> 32);
+  const __u32 index = key->pid % CB_ANNOUNCED_PIDS;
+  __u32* announced = bpf_map_lookup_elem(&announced_pids, &index);
+  if (!key->pid || key->pid == CB_IDLE_PID || !announced || *announced == tag) return;
+  if (notify_loader(CB_PROCESS_RECORD, key->pid)) *announced = tag;
 }
 
 // Returns the size of the frames.
-static __always_inline __u64 capture_stack(void* context, struct cb_stack_record* stack) {
+CB_INLINE __u64 capture_stack(void* context, struct cb_stack_record* stack) {
   const __u64 most = CB_STACK_DEPTH * 8ULL;
-  __u64 kernel = bpf_get_stack(context, stack->frames, most, 0);
-  if (kernel > most) kernel = 0;
-  __u64 user = bpf_get_stack(context, (void*)stack->frames + kernel, most, BPF_F_USER_STACK);
-  if (user > most) user = 0;
-  hash_stack(stack, (kernel + user) / 8);
-  return kernel + user;
+  __u64 kernel = greater(bpf_get_stack(context, stack->frames, most, 0), 0);
+  make_opaque(kernel);
+  if (kernel > most) return 0;
+  const long user = bpf_get_stack(context, (void*)stack->frames + kernel, most, BPF_F_USER_STACK);
+  return kernel + greater(user, 0);
 }
 
-// True if the sample started a new row. The key holds the CPU, so no other CPU writes to it.
-static __always_inline int store(void* rows, struct cb_cpu* cpu, struct cb_sample_row* overflow,
-                                 const struct cb_sample_record* sample) {
+CB_INLINE __u64 hash_of_stack(const struct cb_stack_record* stack, __u64 depth) {
+  __u64 hash = depth;
+#pragma nounroll
+  for (__u64 i = 0; i < 2ULL * CB_STACK_DEPTH; i += 2) {
+    if (i >= volatile_word(depth)) break;
+    // bpf_get_stack clears the room after the frames, so an odd depth is no trouble.
+    hash = ((hash ^ stack->frames[i]) * HASH_FACTOR ^ stack->frames[i + 1]) * HASH_FACTOR;
+    hash ^= hash >> 32;
+  }
+  return hash | 1;
+}
+
+CB_INLINE int send_record(void* context, void* record, __u64 size) {
+  return !bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, record, size);
+}
+
+// Returns the sample's own row, or null. The key holds the CPU, so no other CPU writes to it.
+CB_INLINE struct cb_sample_row* store_sample(struct map* rows, struct cb_sampler_cpu* sampler) {
+  const struct cb_sample_record* sample = &sampler->sample;
   struct cb_sample_row* row = bpf_map_lookup_elem(rows, &sample->key);
+  if (row) {
+    cb_add_samples(row, &sample->row, settings.hot_counter_count);
+    return row;
+  }
+  if (!bpf_map_update_elem(rows, &sample->key, &sample->row, BPF_NOEXIST)) {
+    return bpf_map_lookup_elem(rows, &sample->key);
+  }
+  return 0;
+}
+
+// The caller has set the address, if it knows it, and what the sample stands for.
+CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sampler_cpu* sampler,
+                           int needs_address) {
+  struct cb_task_cpu* tasks = entry_of_this_cpu(&task_cpus);
+  if (!tasks || !tasks->slice) return;
+  measure_interval(cpu, tasks, sampler);
+  struct cb_identity who;
+  if (in_idle_task()) {
+    describe_idle_task(&who);
+  } else {
+    describe(&who);
+    complete_key(&who.key);
+  }
+  if (!is_wanted(&who)) return;
+  struct cb_sample_record* sample = &sampler->sample;
+  sample->key.task = who.key;
+  announce_process(&sample->key.task);
+
+  struct cb_stack_record* stack = &sampler->stack;
+  __u64 frames_size = settings.want_stacks || needs_address ? capture_stack(context, stack) : 0;
+  if (needs_address) sample->key.address = stack->frames[0];
+  if (settings.want_stacks)
+    stack->hash = sample->key.stack_hash = hash_of_stack(stack, frames_size / 8);
+
+  const __u64 bank = volatile_word(cpu->edge.bank);
+  struct cb_sample_row* row =
+      bank ? store_sample(&sample_rows_1, sampler) : store_sample(&sample_rows_0, sampler);
   if (!row) {
-    if (!bpf_map_update_elem(rows, &sample->key, &sample->row, BPF_NOEXIST)) return 1;
-    __sync_fetch_and_add(&cpu->totals.lost_keys, 1);
-    row = overflow;
+    cb_add_samples(&sampler->overflow[volatile_word(cpu->edge.bank) & 1], &sample->row, 0);
   }
-  cb_add_samples(row, &sample->row);
-  return 0;
+  make_opaque(frames_size);
+  // If the ring is full, the row's next sample tries again.
+  if (settings.want_stacks && row && !row->has_sent_stack && frames_size <= sizeof(stack->frames)) {
+    stack->header = (struct cb_record_header){.type = CB_STACK_RECORD, .bank = bank};
+    row->has_sent_stack = send_record(
+        context, stack, __builtin_offsetof(struct cb_stack_record, frames) + frames_size);
+  }
+  if (!settings.want_samples) return;
+  sample->header = (struct cb_record_header){CB_SAMPLE_RECORD, bank, current_tid()};
+  const __u64 size = __builtin_offsetof(struct cb_sample_record, row.sums) +
+                     cb_reading_size(settings.hot_counter_count);
+  if (!send_record(context, sample, size)) sampler->lost_records++;
 }
 
+// The kernel runs one program of these two kinds at a time on a CPU, and skips any that nests.
 // Returning 0 tells perf to write no sample record.
-SEC("perf_event")
-int on_sample(struct bpf_perf_event_data* context) {
-  struct cb_cpu* cpu = this_cpu();
-  if (!cpu) return 0;
-  struct cb_sample_record sample = {.header = {.type = CB_SAMPLE_RECORD, .bank = cpu->bank}};
-  const int is_baseline = !cpu->sample_mark.time_ns;
-  measure_interval(cpu, &sample.row);
-  cpu->totals.samples++;
-  sample.key.idle_task = in_idle_task();
-  if (is_baseline || (sample.key.idle_task && cpu_was_idle(cpu))) return 0;
-  sample.key.pid = current_pid();
-  if (!is_selected(&sample.key)) return 0;
-
-  sample.key.address = context->regs.INSTRUCTION_POINTER;
-  sample.key.cgroup = current_cgroup();
-  sample.key.cpu = bpf_get_smp_processor_id();
-  bpf_get_current_comm(sample.key.comm, sizeof(sample.key.comm));
-  announce_process(&sample.key);
-
-  const __u32 only_entry = 0;
-  struct cb_stack_record* stack =
-      settings.want_stacks ? bpf_map_lookup_elem(&stack_scratch, &only_entry) : 0;
-  __u64 frames_size = 0;
-  if (stack) {
-    frames_size = capture_stack(context, stack);
-    sample.key.stack_hash = stack->hash;
-  }
-  const int is_new = sample.header.bank
-                         ? store(&sample_rows_1, cpu, &cpu->sample_overflow[1], &sample)
-                         : store(&sample_rows_0, cpu, &cpu->sample_overflow[0], &sample);
-  // The loader counts the rows whose stack does not arrive.
-  if (stack && is_new && frames_size <= sizeof(stack->frames)) {
-    stack->header = (struct cb_record_header){.type = CB_STACK_RECORD, .bank = sample.header.bank};
-    send_record(stack, sizeof(*stack) - sizeof(stack->frames) + frames_size);
-  }
-  if (settings.want_samples) {
-    sample.header.id = current_tid();
-    if (send_record(&sample, sizeof(sample))) cpu->totals.lost_samples++;
-  }
+HOOK(on_sample)(struct bpf_perf_event_data* context) {
+  const struct cb_cpu* cpu = this_cpu();
+  struct cb_sampler_cpu* sampler = entry_of_this_cpu(&sampler_cpus);
+  if (!cpu || !sampler) return 0;
+  sampler->calls++;
+  if (!settings.samples_count_events && in_idle_task() && cpu_was_idle(cpu, sampler)) return 0;
+  const __u64 timer_ns = sampler->timer_period_ns;
+  sampler->sample.key.address = context->regs.INSTRUCTION_POINTER;
+  sampler->sample.row.timer_ns = timer_ns;
+  sampler->sample.row.occurrences = context->sample_period & ~mask_if_positive(timer_ns);
+  take_sample(context, cpu, sampler, 0);
   return 0;
 }
+
+// Runs at every hit. Returning 0 would hide the hit from every other user of the tracepoint.
+HOOK(on_tracepoint)(void* context) {
+  const struct cb_cpu* cpu = this_cpu();
+  struct cb_sampler_cpu* sampler = entry_of_this_cpu(&sampler_cpus);
+  if (!cpu || !sampler) return 1;
+  sampler->calls++;
+  if (++sampler->unsampled_hits < sampler->hits_per_sample) return 1;
+  sampler->sample.row.occurrences = sampler->unsampled_hits;
+  sampler->unsampled_hits = 0;
+  take_sample(context, cpu, sampler, 1);
+  return 1;
+}
+
+CB_INLINE int set_in_softirq(__u64 inside) {
+  struct cb_sampler_cpu* sampler = entry_of_this_cpu(&sampler_cpus);
+  if (sampler) sampler->in_softirq = inside;
+  return 0;
+}
+
+HOOK(on_soft_entry)(void* args) { return set_in_softirq(1); }
+
+HOOK(on_soft_exit)(void* args) { return set_in_softirq(0); }

@@ -1,16 +1,10 @@
 // What the BPF programs and the loader share. Both lay these structs out alike.
+// Each struct of state names its one writer; docs/architecture.md has the rules.
 #pragma once
 
-#ifdef __bpf__
-#include "vmlinux.h"
-#else
-#include <linux/types.h>
-#endif
+#include "reading.h"
 
 enum {
-  CB_MAX_COUNTERS = 40,
-  CB_ROLES = 5,  // counters 0 to 4: cycles, ref-cycles, tsc, aperf and mperf
-  CB_CYCLES = 0,
   CB_COMM_SIZE = 16,
   CB_NMI_HANDLERS = 10,  // per CPU; the last is shared by any more
   CB_NMI_STEP_BITS = 3,  // 8 histogram buckets for each power of two
@@ -20,200 +14,305 @@ enum {
   CB_HIERARCHIES = 3,    // cgroup v2, and v1's cpu and cpuacct
   CB_HIERARCHY_SHIFT = 56,
   CB_SYMBOL_SIZE = 512,
+  CB_ANNOUNCED_PIDS = 1024,
+  CB_PIDS_PER_WORD = 32,  // of the `family` map, which has two bits for each
 };
 
 enum {
   CB_PROBE_EVERY_BUSY_NS = 10 * 1000 * 1000,
   CB_PROBE_EVERY_NS = 100 * 1000 * 1000,
-  CB_LONGEST_SLICE_NS = 3 * 1000 * 1000,
 };
 
-// Reached by tail calls, so that the verifier checks each once, however many hooks use it.
-enum cb_long_program { CB_PROBE_PROGRAM, CB_CHARGE_PROGRAM, CB_LONG_PROGRAMS };
+// Where the running kernel keeps the members that we read, in bytes from the start of each struct.
+struct cb_offsets {
+  __u32 task_runtime;
+  __u32 task_start_time;
+  __u32 task_tgid;
+  __u32 task_leader;
+  __u32 task_pid;
+  __u32 task_css_set;
+  __u32 pid_level;
+  __u32 pid_numbers;
+  __u32 upid_size;
+  __u32 upid_number;
+  __u32 upid_namespace;
+  __u32 css_set_entries[CB_HIERARCHIES];  // v2's is a cgroup, and v1's are controller states
+  __u32 css_cgroup;
+  __u32 cgroup_parent;  // the parent's own controller state
+  __u32 cgroup_level;
+  __u32 cgroup_node;
+  __u32 cgroup_root;
+  __u32 root_number;
+  __u32 node_id;
+  __u32 node_name;
+};
 
-// Why the current task is being charged.
-enum cb_occasion { CB_SWITCHING_OUT, CB_STILL_RUNNING, CB_MOVED_CGROUP, CB_BEFORE_START };
+// What task rows and samples are told apart by.
+enum cb_key_part { CB_BY_CGROUP = 1, CB_BY_COMM = 2, CB_BY_PROCESS = 4, CB_BY_THREAD = 8 };
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
-  __u64 sample_counters;  // a bit for each counter that is read at samples
-  __u64 shared_counters;  // and for each that the kernel may multiplex
-  __u64 cgroup_filter[CB_HIERARCHIES];
+  __u64 fault_counters;    // a bit for each counter that moves only in page faults
+  __u64 partial_counters;  // and for each that exists only on some CPUs
+  __u64 runtime_lag_ns;    // how far the kernel's account of a running task can be behind
+  __u64 early_ns;          // the part of each time slice that CB_EARLY counts
+  __u32 rows_per_notice;   // a power of two; 0 if the task rows cannot fill up
+  __u32 counter_count;     // the first of them are also read at switches and samples:
+  __u32 hot_counter_count;
+  __u32 cycles_slot;
+  struct cb_offsets offsets;
+  char symbol_format[4];
+  __u8 key_parts;
+  __u8 rows_per_cpu;
   __u8 use_hierarchy[CB_HIERARCHIES];
-  __u8 counter_slots;                   // up to the last in use
-  __u8 task_counters[CB_MAX_COUNTERS];  // the list of those that are read at task switches
-  __u8 task_counter_count;
   __u8 clock_step_ns;
-  __u8 idle_polls;
   __u8 has_counter_times;  // bpf_perf_event_read_value is allowed
-  __u8 has_kernel_types;
-  __u8 in_pid_namespace;
+  __u8 has_kernel_types;   // the offsets are known, and kernel memory may be read
+  __u8 has_idle_clock;
+  __u8 has_probe;
+  __u8 idle_polls;
   __u8 drop_idle_cycles;  // on any CPU
-  __u8 charge_tasks;
-  __u8 task_rows_per_cpu;
+  __u8 in_pid_namespace;
   __u8 filter_tasks;
   __u8 filter_cgroups;
   __u8 select_children;  // of the loader
-  __u8 want_cgroups;
+  __u8 cut_at_renames;
+  __u8 samples_count_events;  // rather than stand for time
   __u8 want_stacks;
   __u8 want_samples;
 };
 
-struct cb_count {
-  __u64 value;
-  __u64 enabled_ns;
-  __u64 running_ns;
+// Written by the idle and interrupt hooks. The stopwatches are single words: see stopwatch_read.
+struct cb_idle {
+  __u64 clock;
+  __u64 cycles;
+  __u32 sleeps;  // 0 while it polls, or has not been seen to enter idle
+  __u32 interrupt_depth;
 };
 
-// Sums for one CPU that only grow.
-struct cb_totals {
-  __u64 time_ns;
+// The probed clock since `busy_ns`, and what it had counted by then.
+struct cb_probe_line {
   __u64 busy_ns;
-  __u64 probe_cycles;
-  __u64 probe_ns;  // the busy time that probe_cycles covers
-  __u64 probe_accepted;
-  __u64 probe_rejected;
-  __u64 nmi_count;
+  __u64 cycles;
+  __u64 covered_ns;
+  __u64 rate;  // cycles per ns, times 65536; 0 when unknown
+};
+
+// Written by the clock probe.
+struct cb_probe {
+  struct cb_probe_line lines[2];  // readers use that of `version`, while the other is written
+  __u64 version;
+  __u64 last_ns;
+  __u64 accepted;
+  __u64 rejected;
+  __u32 chain_time;
+  __u32 trust;
+  __u32 is_running;
+};
+
+// Written by the NMI hook.
+struct cb_nmis {
+  __u64 count;
+  __u64 claimed;
+  __u64 ns;
+  __u64 handlers[CB_NMI_HANDLERS];
+  __u32 handlers_run;  // in the latest NMI
+  __u32 was_claimed;
+};
+
+// Written when the loader ends a window.
+struct cb_edge {
+  __u64 bank;  // of the two that the hooks fill and the loader drains in turn
   __u64 nmi_claimed;
-  __u64 nmi_ns;
-  __u64 switches;
-  __u64 migrations;
-  __u64 samples;
-  __u64 lost_samples;
-  __u64 lost_keys;
-  __u64 lost_reads;
+  struct cb_reading reading;
+};
+
+// The first argument of the program that ends a window. Its second is 0.
+enum cb_edge_flag {
+  CB_EDGE_BANK = 1,    // the one to fill from now on
+  CB_EDGE_REBASE = 2,  // the counters are new, so the time before belongs to nobody
+  CB_EDGE_SETTLE = 4,  // only charge the running task; the window goes on
+};
+
+struct cb_cpu {
+  __u32 selected;          // these two are the loader's
+  __u32 drop_idle_cycles;  // as cycles are divided by busy time here, and may not stop in idle
+  struct cb_idle idle;
+  struct cb_probe probe;
+  struct cb_nmis nmis;
+  struct cb_edge edge;
+} __attribute__((aligned(64)));
+
+enum { CB_ANY_CPU = 0x7fffffff, CB_IDLE_PID = 0x7fffffff };
+
+// Only the parts that the view needs are set, and in the map it is cut short after them.
+struct cb_task_key {
+  __u32 cpu;
+  __u32 pid;     // 0 outside our PID namespace
+  __u64 cgroup;  // the id, with the hierarchy's number in the top byte
+  __u64 process_start_ns;
+  char comm[CB_COMM_SIZE];
+  __u32 tid;
+  __u32 thread_start;  // the low bits of the time, to tell apart the holders of one TID
+};
+
+// In the map it is cut short after the counters that are read at switches.
+struct cb_task_row {
+  __u64 last_ns;
+  struct cb_reading sums;
 };
 
 struct cb_identity {
-  __u64 process_start_ns;  // 0 if it started before we did
-  __u64 thread_start_ns;
-  __u64 cgroup;  // the id, with the hierarchy's number in the top byte
-  __u32 pid;     // 0 outside our PID namespace
-  __u32 tid;
-  char comm[CB_COMM_SIZE];
+  struct cb_task_key key;
+  __u32 is_selected;   // by the filter on processes
+  __u32 is_in_cgroup;  // that the filter names
 };
 
-struct cb_task_count {
-  __u64 value;
-  __u64 running_ns;
+// Written at the thread's birth, and then only by hooks that run in the thread itself.
+struct cb_thread {
+  struct cb_identity who;  // as of `generation`
+  __u64 ids;               // as the kernel gave them then; an exec can change them
+  __u64 born_ns;           // these two are 0 if it started before we did
+  __u64 process_born_ns;
+  __u64 last_ran_ns;
+  __u32 generation;
+  __u32 moved_generation;  // the exception: whoever moves the thread sets this word
+  __u32 last_cpu;          // plus 1
+  __u32 last_pid;          // these two are saved when it starts to exit
+  __u32 last_tid;
+  __u8 lineage;
+  __u8 is_exiting;
+  __u8 faulted;  // in its last time slice
 };
 
-struct cb_task_key {
-  __u32 identity;  // 0 for the idle task
-  __u16 identity_cpu;
-  __u16 cpu;
+// The point up to which the running task has been charged.
+struct cb_mark {
+  __u64 generation;
+  __u64 billed_runtime_ns;  // the same point in the kernel's account of the task
+  __u64 switched_in_ns;     // 0 if that was before we started
+  struct cb_reading reading;
 };
 
-// `counters` holds only those that are read at switches. In the map it is cut short after them.
-struct cb_task_row {
-  struct cb_identity who;
-  __u64 last_ns;
-  __u64 span_ns;
-  __u64 busy_ns;
-  __u64 probe_cycles;
-  __u64 probe_ns;
-  __u64 nmi_count;
-  __u64 nmi_ns;
-  __u64 switches;
-  __u64 migrations;
-  struct cb_task_count counters[CB_MAX_COUNTERS];
+// The state of the task hooks on one CPU.
+struct cb_task_cpu {
+  // Written by the switch hook.
+  __u64 slice;  // grows with each charge; 0 until the first edge
+  __u64 used_cut;
+  __u64 running_task;
+  __u64 idle_task;
+  __u64 new_rows;
+  __u64 overflowed;
+  struct cb_task_row overflow[2];
+
+  // The switch hook uses marks 0 and 1 in turn. A task that changes its name or cgroup cuts its
+  // slice: it fills mark 2 or 3, and then says which in `cut`, beside the number of the slice.
+  struct cb_mark marks[4];
+  __u64 cut;
+
+  __u64 faulted_slice;  // written by the fault hook
+} __attribute__((aligned(64)));
+
+// For the whole machine. Counts are added to atomically, and the rest are single words.
+struct cb_globals {
+  __u64 generation;  // grows whenever any task's cgroup or selection may have changed
+  __u64 cgroup_filter[CB_HIERARCHIES];
+  __u64 is_finding_family;  // the loader has not yet listed all descendants of the given PIDs
+  __u64 loader_task;
+  __u64 loader_namespace;
+  __u64 loader_namespace_level;
+  __u64 launching_task;    // the wrapped command, while it still runs the loader's code
+  __u64 unlisted_threads;  // born while the map of threads was full
+  __u64 lost_cuts;
+  char symbol[CB_SYMBOL_SIZE];
+  struct cb_task_row zeros;
 };
 
 struct cb_sample_key {
   __u64 address;
   __u64 stack_hash;
-  __u64 cgroup;
-  __u32 pid;
-  __u16 cpu;
-  __u16 idle_task;
-  char comm[CB_COMM_SIZE];
+  __u64 is_early;  // in its task's time slice
+  struct cb_task_key task;
 };
 
+// In the map it is cut short like a task row.
 struct cb_sample_row {
   __u64 first_ns;
+  __u64 has_sent_stack;
   __u64 samples;
-  __u64 weight_ns;    // the CPU time that the samples stand for
-  __u64 span_ns;      // the time that the deltas cover
-  __u64 interval_ns;  // the same without long idle gaps
-  __u64 busy_ns;
-  __u64 probe_cycles;
-  __u64 probe_ns;
-  __u64 roles[CB_ROLES];
-  __u64 failed_roles;  // a bit for each role that could not always be read
+  __u64 timer_ns;     // what the samples stand for, if a timer took them
+  __u64 occurrences;  // or else of their event
+  __u64 interval_ns;  // since the CPU's previous sample of any code
+  __u64 interval_busy_ns;
+  struct cb_reading sums;  // since that sample or the start of the time slice, whichever is later
 };
 
-static inline __attribute__((always_inline)) void cb_add_samples(struct cb_sample_row* sum,
-                                                                 const struct cb_sample_row* more) {
-  sum->samples += more->samples;
-  sum->weight_ns += more->weight_ns;
-  sum->span_ns += more->span_ns;
-  sum->interval_ns += more->interval_ns;
-  sum->busy_ns += more->busy_ns;
-  sum->probe_cycles += more->probe_cycles;
-  sum->probe_ns += more->probe_ns;
-  for (int role = 0; role < CB_ROLES; role++) sum->roles[role] += more->roles[role];
-  sum->failed_roles |= more->failed_roles;
-}
-
-// Where a hook's last deltas ended. Each hook has its own, as they can interrupt each other.
-struct cb_mark {
-  __u64 time_ns;
-  __u64 busy_ns;
+enum cb_record_type {
+  CB_PROCESS_RECORD,  // these are in the ring of notices
+  CB_CGROUP_RECORD,
+  CB_CUT_RECORD,
+  CB_MOVE_RECORD,
+  CB_FILLING_RECORD,
+  CB_STACK_RECORD,  // and these in the sampler's ring for each CPU
+  CB_SAMPLE_RECORD,
 };
 
-struct cb_cpu {
-  // Set by the loader.
-  __u32 selected;
-  __u32 samples_by_timer;
-  __u32 sample_period_ns;
-  __u32 drop_idle_cycles;  // as cycles are divided by busy time here, and may not stop in idle
+struct cb_record_header {
+  __u16 type;
+  __u16 bank;
+  __u32 id;  // process: its PID; sample: the thread; cgroup: 1 if removed
+};
 
-  __u64 idle_clock;   // see stopwatch_read
-  __u64 idle_cycles;  // likewise
-  __u32 bank;         // of the two that the hooks fill and the loader drains in turn
-  __u32 updating;
-  __u32 polling;
-  __u32 interrupt_depth;
-  __u32 in_softirq;
-  __u32 last_identity;
-  __u32 occasion;
-  __u32 edge_is_pending;  // the charging program finishes it
-  __u64 idle_task;
-  __u64 woke_at_busy_ns;
+struct cb_stack_record {
+  struct cb_record_header header;
+  __u64 hash;
+  __u64 frames[2 * CB_STACK_DEPTH];  // innermost first; the record ends after the last
+};
 
-  struct cb_mark probe_mark;
-  __u64 probe_counted_busy_ns;
-  __u32 probe_rate;  // cycles per ns, times 65536; 0 when unknown
-  __u32 probe_time;
-  __u32 probe_trust;
-  __u32 zero;  // which the verifier cannot know
+struct cb_sample_record {
+  struct cb_record_header header;
+  struct cb_sample_key key;
+  struct cb_sample_row row;
+};
 
-  struct cb_totals totals;
-  struct cb_totals edge;  // `totals` as of the last window edge
+struct cb_cut_record {
+  struct cb_record_header header;
+  struct cb_task_key key;
+  struct cb_task_row row;
+};
 
-  __u64 nmi_handlers[CB_NMI_HANDLERS];
-  __u32 nmi_handlers_run;  // in the latest NMI
-  __u32 nmi_was_claimed;
+struct cb_cgroup_record {
+  struct cb_record_header header;
+  __u64 cgroup;  // 0 without the kernel's types
+  __u64 parent;
+  char name[256];  // the record ends after the terminator
+};
 
-  struct cb_mark task_mark;
-  __u64 task_nmi_count;
-  __u64 task_nmi_ns;
-  struct cb_task_count task_last[CB_MAX_COUNTERS];
-  struct cb_task_count task_deltas[CB_MAX_COUNTERS];
+// The state of the sampler on one CPU.
+struct cb_sampler_cpu {
+  __u64 timer_period_ns;  // the loader's; 0 if an event fires the sampler
+  __u64 hits_per_sample;  // the loader's too, for a tracepoint
+  __u64 in_softirq;       // written by the softirq hooks
 
-  struct cb_mark sample_mark;
-  __u64 sample_last[CB_ROLES];
-
-  __u64 failed_counters;  // at the last edge
-  __u64 fallen_counters;  // since the one before
-  struct cb_count counters[CB_MAX_COUNTERS];
-  __u64 counters_last[CB_MAX_COUNTERS];
-
-  struct cb_task_row task_overflow[2];
-  struct cb_sample_row sample_overflow[2];
+  __u64 calls;
+  __u64 samples;
+  __u64 unsampled_hits;
+  __u64 lost_records;
+  __u64 in_tasks_ns;              // at the last sample
+  struct cb_reading readings[2];  // used in turn
+  struct cb_sample_record sample;
+  struct cb_sample_row overflow[2];
+  struct cb_stack_record stack;
 } __attribute__((aligned(64)));
 
-enum cb_edge_result { CB_EDGE_DONE, CB_EDGE_RETRY };
+CB_INLINE void cb_add_samples(struct cb_sample_row* sum, const struct cb_sample_row* more,
+                              __u32 counters) {
+  sum->samples += more->samples;
+  sum->timer_ns += more->timer_ns;
+  sum->occurrences += more->occurrences;
+  sum->interval_ns += more->interval_ns;
+  sum->interval_busy_ns += more->interval_busy_ns;
+  cb_add_sums(&sum->sums, &more->sums, counters);
+}
 
 struct cb_nmi_handler {
   __u64 calls;
@@ -246,30 +345,3 @@ struct cb_cost {
   __u64 calls;
   __u64 total_ns;
 } __attribute__((aligned(64)));
-
-enum cb_record_type { CB_PROCESS_RECORD, CB_STACK_RECORD, CB_SAMPLE_RECORD, CB_CGROUP_RECORD };
-
-struct cb_record_header {
-  __u16 type;
-  __u16 bank;
-  __u32 id;  // process: its PID; sample: the thread; cgroup: 1 if removed
-};
-
-struct cb_stack_record {
-  struct cb_record_header header;
-  __u64 hash;
-  __u64 frames[2 * CB_STACK_DEPTH];  // innermost first; the record ends after the last
-};
-
-struct cb_sample_record {
-  struct cb_record_header header;
-  struct cb_sample_key key;
-  struct cb_sample_row row;
-};
-
-struct cb_cgroup_record {
-  struct cb_record_header header;
-  __u64 cgroup;
-  __u64 parent;
-  char name[256];  // the record ends after the terminator
-};

@@ -5,15 +5,16 @@
 
 #include <bpf/bpf_helpers.h>
 
-// The loader sizes each map for the machine and the view. Weak, as each file has a copy.
-#define CB_MAP(name, kind, key_bytes, value_bytes, flags) \
-  struct {                                                \
-    __uint(type, BPF_MAP_TYPE_##kind);                    \
-    __uint(key_size, key_bytes);                          \
-    __uint(value_size, value_bytes);                      \
-    __uint(max_entries, 1);                               \
-    __uint(map_flags, flags);                             \
-  } name __weak SEC(".maps")
+// A program. Each has a section of its own, by whose name the loader finds it.
+#define HOOK(name) SEC("hook/" #name) int name
+
+// The loader makes the maps that a view needs, and fills them in wherever these names are used.
+struct map;
+extern struct map cpus;      // struct cb_cpu
+extern struct map counters;  // perf events, at cpu * CB_MAX_COUNTERS + slot
+extern struct map notices;   // a ring
+extern const volatile struct cb_settings settings;
+extern struct cb_globals globals;
 
 #define compiler_barrier() asm volatile("" ::: "memory")
 
@@ -21,95 +22,50 @@
 // register that is used afterwards. Older verifiers lose track of copies.
 #define make_opaque(value) asm volatile("" : "+r"(value))
 
-CB_MAP(cpus, ARRAY, 4, sizeof(struct cb_cpu), BPF_F_MMAPABLE);
-CB_MAP(counters, PERF_EVENT_ARRAY, 4, 4, 0);  // at cpu * CB_MAX_COUNTERS + counter
-CB_MAP(long_programs, PROG_ARRAY, 4, 4, 0);
-CB_MAP(records, RINGBUF, 0, 0, 0);
+// For a word that another hook may change at any moment.
+#define volatile_word(word) (*(volatile __u64*)&(word))
 
-extern const volatile struct cb_settings settings;
-extern __u64 zeros[sizeof(struct cb_task_row) / 8];
-
-static __always_inline struct cb_cpu* this_cpu_even_if_unselected(void) {
-  const __u32 id = bpf_get_smp_processor_id();
-  return bpf_map_lookup_elem(&cpus, &id);
+// Newer compilers make their own builtin fetch the old value, which older kernels refuse.
+CB_INLINE void add_atomically(__u64* word, __u64 amount) {
+  asm volatile("lock *(u64 *)(%0 + 0) += %1" : : "r"(word), "r"(amount) : "memory");
 }
 
-static __always_inline struct cb_cpu* this_cpu(void) {
-  struct cb_cpu* cpu = this_cpu_even_if_unselected();
+CB_INLINE void* entry_of_this_cpu(struct map* array) {
+  const __u32 id = bpf_get_smp_processor_id();
+  return bpf_map_lookup_elem(array, &id);
+}
+
+// Null if this CPU is not measured.
+CB_INLINE struct cb_cpu* this_cpu(void) {
+  struct cb_cpu* cpu = entry_of_this_cpu(&cpus);
   return cpu && cpu->selected ? cpu : 0;
 }
 
-static __always_inline int in_idle_task(void) { return (__u32)bpf_get_current_pid_tgid() == 0; }
+CB_INLINE int in_idle_task(void) { return (__u32)bpf_get_current_pid_tgid() == 0; }
 
-// All ones if `value` is positive, else 0. Branches are what makes verifying slow.
-static __always_inline __u64 mask_if_positive(__s64 value) {
-  __s64 mask = -value;
-  make_opaque(mask);
-  mask >>= 63;
-  make_opaque(mask);
-  return mask;
+CB_INLINE __u64 mask_if_positive(__s64 value) { return cb_mask_if_negative(-value); }
+CB_INLINE __u64 mask_if_different(__u64 a, __u64 b) {
+  return cb_mask_if_negative((a - b) | (b - a));
+}
+CB_INLINE __u64 choose(__u64 mask, __u64 if_set, __u64 otherwise) {
+  return otherwise ^ ((if_set ^ otherwise) & mask);
+}
+CB_INLINE __s64 lesser(__s64 a, __s64 b) { return b + ((a - b) & cb_mask_if_negative(a - b)); }
+CB_INLINE __s64 greater(__s64 a, __s64 b) { return a - ((a - b) & cb_mask_if_negative(a - b)); }
+
+// Wakes the loader. False if the ring is full, or an NMI found it locked.
+CB_INLINE int notify_loader(enum cb_record_type type, __u32 id) {
+  struct cb_record_header record = {.type = type, .id = id};
+  return !bpf_ringbuf_output(&notices, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
 }
 
-// Right across a wrap, and 0 for a counter that went backwards.
-static __always_inline __u64 advance(__u64* last, __u64 now) {
-  const __s64 delta = (__s64)(now - *last);
-  *last = now;
-  return delta & mask_if_positive(delta);
+// How many quarters of the ring of notices are in use.
+CB_INLINE __u64 quarters_of_notices(void) {
+  return bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) * 4 /
+         bpf_ringbuf_query(&notices, BPF_RB_RING_SIZE);
 }
 
-// Hooks that change the same state can interrupt each other on one CPU. The later one backs off.
-static __always_inline int begin_update(struct cb_cpu* cpu) {
-  if (cpu->updating) return 0;
-  cpu->updating = 1;
-  compiler_barrier();
-  return 1;
-}
-
-static __always_inline void end_update(struct cb_cpu* cpu) {
-  compiler_barrier();
-  cpu->updating = 0;
-}
-
-// With a constant index the kernel would patch each caller's code, which interrupts every CPU.
-static __always_inline void jump_to(void* context, const struct cb_cpu* cpu,
-                                    enum cb_long_program program) {
-  bpf_tail_call(context, &long_programs, cpu->zero + program);
-}
-
-// Does not return, unless the charging program is missing.
-static __always_inline void charge_and_end_update(void* context, struct cb_cpu* cpu,
-                                                  enum cb_occasion occasion) {
-  cpu->occasion = occasion;
-  jump_to(context, cpu, CB_CHARGE_PROGRAM);
-  cpu->occasion = CB_SWITCHING_OUT;
-  end_update(cpu);
-}
-
-// Wakes the loader only when the ring is filling up; it reads the rest at the next edge.
-static __always_inline long send_record(void* record, __u64 size) {
-  const int filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) * 4 >
-                      bpf_ringbuf_query(&records, BPF_RB_RING_SIZE);
-  return bpf_ringbuf_output(&records, record, size,
-                            filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
-
-// A stopwatch in one word, so that an NMI never sees it half changed. Bit 0 says that it runs;
-// the rest is its reading when stopped, and its reading minus the clock when running.
-static __always_inline __u64 stopwatch_read(const __u64* watch, __u64 clock) {
-  const __s64 word = *(const volatile __s64*)watch;
-  return (word >> 1) + (word & 1 ? clock : 0);
-}
-
-static __always_inline void stopwatch_set(__u64* watch, __u64 clock, int running) {
-  const __u64 reading = stopwatch_read(watch, clock);
-  *(volatile __u64*)watch = running ? (reading - clock) << 1 | 1 : reading << 1;
-}
-
-static __always_inline __u64 busy_clock(const struct cb_cpu* cpu, __u64 now) {
-  return now - stopwatch_read(&cpu->idle_clock, now);
-}
-
-// The cycles in `busy_ns` at the probed clock, multiplied in two halves so as not to overflow.
-static __always_inline __u64 probed_cycles(__u64 busy_ns, __u64 rate) {
-  return (busy_ns >> 16) * rate + (((busy_ns & 0xffff) * rate + 0x8000) >> 16);
+// For a notice that can wait for the next edge, unless the ring is filling up.
+CB_INLINE __u64 wake_up_if_filling(void) {
+  return choose(mask_if_positive(quarters_of_notices()), BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP);
 }

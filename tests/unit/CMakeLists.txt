@@ -14,6 +14,7 @@ function(unit_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()
 
+unit_tests(collect corebusy_collect)
 unit_tests(host corebusy_perf)
 unit_tests(properties corebusy_format corebusy_recording ${RAPIDCHECK_ARCHIVE})
 unit_tests(report corebusy_tui corebusy_recording)

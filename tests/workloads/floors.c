@@ -22,8 +22,13 @@ static int open_software_event(int event, int cpu) {
 void run_stat_floor(void) {
   const int events[] = {PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_CONTEXT_SWITCHES,
                         PERF_COUNT_SW_CPU_MIGRATIONS, PERF_COUNT_SW_PAGE_FAULTS};
-  const char* tracepoints[] = {"cpu_idle", "hrtimer_expire_entry", "irq_handler_entry",
-                               "softirq_entry", "nmi_handler"};
+  const char* tracepoints[] = {"cpu_idle",
+                               "hrtimer_expire_entry",
+                               "irq_handler_entry",
+                               "call_function_single_entry",
+                               "call_function_entry",
+                               "hrtimer_expire_entry",
+                               "nmi_handler"};
   int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
   for (int cpu = 0; cpu < cpus; cpu++) {
     for (size_t i = 0; i < sizeof events / sizeof *events; i++) open_software_event(events[i], cpu);

@@ -1,4 +1,5 @@
 // Workloads that cause a known amount of work in the kernel or the vDSO.
+#include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -51,6 +52,50 @@ void run_ping_pong(void) {
   struct rusage other = usage_of(RUSAGE_CHILDREN);
   field("switches", (double)(own.ru_nvcsw + own.ru_nivcsw + other.ru_nvcsw + other.ru_nivcsw));
   field("children_cpu_s", timeval_seconds(other.ru_utime) + timeval_seconds(other.ru_stime));
+}
+
+static int bound_socket(struct sockaddr_in* address) {
+  *address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof *address;
+  int fd = socket(AF_INET, SOCK_DGRAM, 0);
+  CHECK(fd >= 0 && bind(fd, (void*)address, size) == 0 &&
+        getsockname(fd, (void*)address, &size) == 0);
+  return fd;
+}
+
+void run_udp_ping_pong(void) {
+  struct sockaddr_in addresses[2];
+  int sockets[] = {bound_socket(&addresses[0]), bound_socket(&addresses[1])};
+  pid_t child = fork();
+  CHECK(child >= 0);
+  int fd = sockets[child == 0];
+  CHECK(connect(fd, (void*)&addresses[child != 0], sizeof *addresses) == 0);
+  char byte = 0;
+  for (long left = (long)option("count"); left > 0; left--) {
+    CHECK(child == 0 || write(fd, &byte, 1) == 1);
+    CHECK(read(fd, &byte, 1) == 1);
+    CHECK(child != 0 || write(fd, &byte, 1) == 1);
+  }
+  if (child == 0) _exit(0);
+  CHECK(wait(NULL) == child);
+}
+
+static void touch_pages(char* pages, size_t size) {
+  for (size_t offset = 0; offset < size; offset += 4096) pages[offset] = 1;
+}
+
+void run_two_faulters(void) {
+  size_t size = (size_t)option("pages") * 4096;
+  char* pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(pages != MAP_FAILED);
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  for (int round = 0; round < (int)option("rounds"); round++) {
+    double started = now();
+    touch_pages(pages, size);
+    for (double end = 2 * now() - started; now() < end;) hot();
+    CHECK(madvise(pages, size, MADV_DONTNEED) == 0);
+  }
+  field("faults", option("rounds") * option("pages"));
 }
 
 void run_vdso(void) {

@@ -33,3 +33,19 @@ void run_slow_tracepoint(void) {
   signal_ready();
   for (double end = now() + option("seconds"); now() < end;) getppid();
 }
+
+// The kernel keeps the sampler from running during such a call.
+void run_map_look_ups(void) {
+  enum { kLarge = 4000 };
+  static char value[kLarge];
+  request = (union bpf_attr){
+      .map_type = BPF_MAP_TYPE_ARRAY, .key_size = 4, .value_size = kLarge, .max_entries = 1};
+  int map = call_bpf(BPF_MAP_CREATE);
+  int key = 0;
+  for (double end = now() + option("seconds"); now() < end;) {
+    request.map_fd = map;
+    request.key = (uintptr_t)&key;
+    request.value = (uintptr_t)value;
+    call_bpf(BPF_MAP_LOOKUP_ELEM);
+  }
+}

@@ -91,11 +91,14 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.taken_by({Stat});
   add.number("-r,--repeat", "N", options.repeat, 1, 100'000,
              "Run the command N times, and give the mean and spread");
-  add.taken_by({Stat, Record, Serve});
+  add.taken_by({Stat, Profile, Record, Serve});
   add.list("-e,--event", "LIST", typed.events, "Events to count, by perf's names");
   add.taken_by({Profile, Record, Top});
   add.number("-F,--rate", "HZ", options.rate, 1, 100'000,
              "Samples per second on each CPU (default 999)");
+  add.taken_by({Profile, Record});
+  add.text("--sample-on", "EVENT", options.sample_on,
+           "Sample on this event or tracepoint instead of time");
   add.taken_by({Profile, Record, Report});
   add.flag("-g,--stacks", options.stacks, "Call stacks");
   add.taken_by({Record});
@@ -105,6 +108,8 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.taken_by({Stat, Nmi, Profile, Record, Top, Serve, Check});
   add.list("--counter", "ROLE=EVENT", options.counters,
            "Feed cycles, ref-cycles, tsc, aperf or mperf from another event");
+  add.text("--source", "SOURCE", options.source,
+           "Take Freq only from aperf, cycles, cycles-time or probe");
   add.text("--btf", "FILE", options.btf, "The kernel's types, if it has no BTF of its own");
   add.taken_by({Stat, Nmi, Profile, Record, Top, Serve});
   add.flag("--self-cost", options.self_cost,
@@ -168,7 +173,7 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.flag("--self-test", options.self_test,
            "Run a known load, and check the sources against each other");
   add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve, Check});
-  add.flag("-v,--verbose", options.verbose, "Show libbpf's log");
+  add.flag("-v,--verbose", options.verbose, "Show the logs of the BPF verifier and of libbpf");
 }
 
 std::string overview() {

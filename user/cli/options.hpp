@@ -30,6 +30,8 @@ struct Options {
 
   std::vector<std::string> events;
   std::vector<std::string> counters;
+  std::string source;
+  std::string sample_on;
   uint32_t rate = 0;
   bool stacks = false;
   bool each_sample = false;

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "collect/counters.hpp"
-#include "model/usage.hpp"
+#include "model/event_rates.hpp"
 
 namespace corebusy {
 namespace {
@@ -24,6 +24,14 @@ void plan_roles(const Options& options, Plan& plan) {
     }
     plan.roles[role] = parse_event(Host(), text.substr(equals + 1));
   }
+}
+
+uint32_t source_named(std::string_view text) {
+  for (const Source source : {FromAperf, FromCycles, FromCyclesTime, FromProbe}) {
+    if (source_names(source) == lowercase(trim(text))) return source;
+  }
+  throw usage_error(
+      fmt::format("unknown source '{}'; give one of: aperf, cycles, cycles-time, probe", text));
 }
 
 void plan_events(const Options& options, Plan& plan) {
@@ -57,6 +65,7 @@ Plan common_plan(const Options& options) {
   if (!options.btf.empty() && access(options.btf.c_str(), R_OK) != 0)
     throw system_error("cannot read --btf " + options.btf);
   plan_roles(options, plan);
+  if (!options.source.empty()) plan.source = source_named(options.source);
   // Beside another filter the command only sets the time, as in perf. NMIs belong to the CPUs.
   if (!options.whole_machine && plan.pids.empty() && plan.cgroup.empty() &&
       options.command != Command::Nmi) {
@@ -64,7 +73,9 @@ Plan common_plan(const Options& options) {
     if (plan.command.empty() && !options.wrapped.empty()) plan.command = " ";
   }
   plan.needs_cgroups = options.view.has(Key::Cgroup);
-  plan.needs_pids = options.view.has(Key::Process) || options.view.has(Key::Thread);
+  plan.needs_pids = options.view.has(Key::Process);
+  plan.needs_threads = options.view.has(Key::Thread);
+  plan.needs_comms = options.view.has(Key::Comm);
   return plan;
 }
 
@@ -84,6 +95,10 @@ void plan_sampling(const Options& options, Plan& plan) {
   plan.sample_rate = options.rate > 0 ? options.rate : 999;
   plan.stacks = options.stacks;
   plan.each_sample = options.each_sample;
+  if (options.sample_on.empty()) return;
+  plan.sample_on = parse_event(Host(), options.sample_on);
+  if (is_clock_event(plan.sample_on->name))
+    throw usage_error("a profile samples time by default; leave out --sample-on");
 }
 
 }  // namespace
@@ -110,7 +125,12 @@ Plan plan_for(const Options& options) {
                            options.interval_ns < shortest_steal_ns;
   if (view.view == View::Stat) plan_stat(options, plan);
   if (view.view == View::Nmi) plan_nmis(options, plan);
-  if (view.view == View::Profile) plan_sampling(options, plan);
+  if (view.view == View::Profile) {
+    plan_events(options, plan);
+    plan_sampling(options, plan);
+  }
+  // Only top shows whole CPUs beside the chosen tasks.
+  plan.cpu_load = options.command == Command::Top || (!plan.filters_tasks() && plan.cgroup.empty());
   plan.topology = !plan.sensors.empty() || view.has(Key::Core) || view.has(Key::Socket) ||
                   view.has(Key::Node) || view.has(Key::Type);
   return plan;
@@ -121,7 +141,7 @@ Plan recording_plan(const Options& options) {
   plan_stat(options, plan);
   plan_nmis(options, plan);
   plan_sampling(options, plan);
-  plan.tasks_per_cpu = plan.wants_cgroups = true;
+  plan.tasks_per_cpu = plan.wants_cgroups = plan.needs_threads = true;
   return plan;
 }
 

@@ -69,10 +69,10 @@ class CpuVerdicts {
  public:
   CpuVerdicts(std::vector<Finding>& findings, int cpu) : findings_(findings), cpu_(cpu) {}
 
-  void compare(std::string_view field, unsigned source, Figure measured, double expected,
+  void compare(std::string_view field, const std::string& source, Figure measured, double expected,
                double tolerance, std::string_view oracle) {
-    Finding finding{fmt::format("CPU {} {}", cpu_, field), Finding::Status::Unavailable,
-                    source_names(source), "this source does not work here"};
+    Finding finding{fmt::format("CPU {} {}", cpu_, field), Finding::Status::Unavailable, source,
+                    "this source does not work here"};
     if (measured) {
       const bool agrees = std::abs(*measured - expected) <= tolerance;
       finding.status = agrees ? Finding::Status::Passed : Finding::Status::Failed;
@@ -88,9 +88,30 @@ class CpuVerdicts {
   int cpu_;
 };
 
+// The first period of a sampler on cycles is a guess, and so its count may be well off. What the
+// samples stand for must be right all the same.
+void test_sampler(CpuVerdicts& verdicts, const Run& run, const Window& window,
+                  const KnownLoad& load) {
+  double samples = 0;
+  double sampled_ns = 0;
+  for (const CodeWindow& code : window.code) {
+    if (code.task.tid != gettid() || code.samples == 0) continue;
+    samples += code.samples;
+    sampled_ns += code.weight_ns;
+  }
+  const double due = load.cpu_ns / 1e9 * run.sample_rate;
+  const double spread = run.sample_event == "cpu-clock" ? 0.1 : 0.6;
+  verdicts.compare("sampler, count", run.sample_event, samples, due,
+                   due * spread + window.cpus[0].steal_ns / 1e6, "the rate");
+  verdicts.compare("sampler, ms", run.sample_event, sampled_ns / 1e6, load.cpu_ns / 1e6,
+                   (load.cpu_ns * 0.03 + window.cpus[0].steal_ns) / 1e6, "the thread's clock");
+}
+
 void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
   plan.cpus = {cpu};
-  plan.tasks = true;
+  plan.tasks = plan.needs_threads = plan.every_source = true;
+  plan.sample_rate = 999;
+  plan.source = 0;
   Collector collector(Host(), plan);
   const KnownLoad load = run_known_load();
   const Window window = collector.collect(true);
@@ -98,18 +119,21 @@ void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
     throw Error(fmt::format("CPU {} went offline; repeat the test", cpu));
   const Activity& whole = window.cpus[0].activity;
   const Reference reference = reference_of(window.cpus[0]);
-  const auto own = std::ranges::find_if(
-      window.tasks, [](const TaskWindow& row) { return row.task.tid == gettid(); });
-  const Activity ours = own != window.tasks.end() ? own->activity : Activity{};
+  Activity ours;
+  for (const TaskWindow& row : window.tasks) {
+    if (row.task.tid == gettid()) ours += row.activity;
+  }
 
   CpuVerdicts verdicts(findings, cpu);
-  // The kernel takes stolen time off a thread's clock, and we do not.
-  verdicts.compare("task time, ms", FromSched, ours.busy_ns / 1e6, load.cpu_ns / 1e6,
+  // Without the kernel's types, stolen time is taken off the thread's clock but not off ours.
+  verdicts.compare("task time, ms", "sched", ours.billed_ns.value_or(0) / 1e6, load.cpu_ns / 1e6,
                    (load.cpu_ns * 0.03 + window.cpus[0].steal_ns) / 1e6, "the thread's clock");
+  test_sampler(verdicts, collector.run(), window, load);
   const auto check_freq = [&](Source source, std::initializer_list<Role> roles) {
     const Usage usage = usage_from_only(ours, roles, reference);
-    verdicts.compare("freq_mhz", source, usage.freq_sources == source ? usage.freq_mhz() : Figure(),
-                     load.mhz, load.mhz * 0.05, "additions");
+    verdicts.compare("freq_mhz", source_names(source),
+                     usage.freq_sources == source ? usage.freq_mhz() : Figure(), load.mhz,
+                     load.mhz * 0.05, "additions");
   };
   check_freq(FromCycles, {Cycles, RefCycles});
   check_freq(FromAperf, {Aperf, Mperf});
@@ -126,14 +150,14 @@ void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
                           "idle CPUs poll here, which this source counts as busy"});
       continue;
     }
-    verdicts.compare("cpu_percent", source,
+    verdicts.compare("cpu_percent", source_names(source),
                      usage.cpu_sources == source ? usage.cpu_percent() : Figure(), accounted, 3,
                      "idle accounting");
   }
   double task_ns = 0;
   for (const TaskWindow& row : window.tasks)
-    task_ns += row.task.pid != 0 ? row.activity.span_ns : 0;
-  verdicts.compare("cpu_percent", FromSched, accounted, task_ns / whole.span_ns * 100, 3,
+    task_ns += row.task.pid != 0 && row.task.comm != interrupts_label ? row.activity.span_ns : 0;
+  verdicts.compare("cpu_percent", "sched", accounted, task_ns / whole.span_ns * 100, 3,
                    "the time in tasks");
 }
 

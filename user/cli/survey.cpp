@@ -41,6 +41,8 @@ void add_figures(std::vector<Finding>& findings, const Report& report) {
   const auto add = [&](const char* field, unsigned sources) {
     const bool is_probed = (sources & FromProbe) != 0;
     std::string detail = is_probed ? "an estimate, from timing a chain of additions" : "";
+    if ((sources & usage.estimated_sources) != 0)
+      detail = "an estimate: cycles stop while the hypervisor runs";
     if (sources == 0) detail = reason_for(report, usage.freq_mhz() ? field : "freq_mhz");
     findings.push_back(
         {field, sources != 0 ? Status::Available : Status::Unavailable, source_names(sources),
@@ -92,7 +94,8 @@ Finding try_view(std::string subject, const Plan& plan,
 std::vector<Finding> survey_machine(const Plan& plan) {
   constexpr uint64_t busy_for_ns = 60'000'000;
   Plan everything = plan;
-  everything.nmi_handlers = everything.profiling_cost = everything.wants_cgroups = true;
+  everything.every_source = everything.nmi_handlers = everything.profiling_cost =
+      everything.wants_cgroups = true;
   for (const char* name : {"instructions", "page-faults"})
     everything.events.push_back(parse_event(Host(), name));
   for (const Sensor& sensor : sensor_table) everything.sensors.emplace_back(sensor.field);

@@ -2,27 +2,30 @@
 
 #include <sys/epoll.h>
 
+#include <atomic>
+
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "collect/cpu_collector.hpp"
 #include "collect/host_readings.hpp"
 #include "collect/nmi_collector.hpp"
 #include "collect/profiler.hpp"
-#include "collect/setup.hpp"
-#include "collect/task_rows.hpp"
 #include "host/processes.hpp"
-#include "model/usage.hpp"
-#include "probes/record_ring.hpp"
 
 namespace corebusy {
 namespace {
 
-constexpr uint64_t first_drain_ns = 250'000'000;
-
-ProbeConfig with_counters(ProbeConfig config, const Counters& counters) {
-  counters.describe(config.settings);
+ProbeConfig with_counters(const Host& host, const Setup& setup, const Counters& counters) {
+  ProbeConfig config = setup.config;
+  cb_settings& settings = config.settings;
+  counters.describe(settings);
+  settings.idle_polls = settings.has_idle_clock && idle_polls(host, setup.online);
+  settings.rows_per_cpu |= counters.pmus().size() > 1;  // each kind of core has its nominal rate
   return config;
 }
+
+constexpr std::string_view why_no_probe =
+    "the clock probe's readings are not credible here: the CPU is emulated, the clock source is "
+    "coarse, or the BPF JIT is off";
 
 void forget_probe(Window& window) {
   const auto forget = [](auto& rows) {
@@ -32,10 +35,7 @@ void forget_probe(Window& window) {
   forget(window.tasks);
   forget(window.code);
   forget(window.samples);
-  window.unavailable.push_back(
-      {"probe",
-       "the clock probe's readings are not credible here: the CPU is emulated, the "
-       "clock source is coarse, or the BPF JIT is off"});
+  window.unavailable.push_back({"probe", std::string(why_no_probe)});
 }
 
 }  // namespace
@@ -46,74 +46,108 @@ class Collector::Parts {
       : host(given_host),
         setup(host, plan),
         counters(host, setup.plan, setup.online),
-        probes(with_counters(setup.config, counters)),
-        names(host, setup.hierarchies) {
+        probes(with_counters(host, setup, counters)),
+        names(host, setup.hierarchies),
+        cpus(
+            counters, probes, [this](int cpu) { return locate(cpu); }, setup.online),
+        readings(host, setup.plan, cpus.online()) {
+    describe_run();
+    if (plan.self_cost) probes.count_runs();
+    if (plan.nmi_handlers) nmis.emplace(probes, plan.profiling_cost, setup.run);
+    if (plan.charges_tasks()) tasks.emplace(probes, counters.layout(), cpus);
+    if (probes.config().notice_bytes > 0) {
+      attention = Fd(epoll_create1(EPOLL_CLOEXEC));
+      notices.emplace(probes.map_fd("notices"),
+                      [this](const cb_record_header& record, size_t) { read(record); });
+      wait_on(probes.map_fd("notices"));
+    }
+    if (plan.sample_rate > 0) profiler.emplace(host, setup, counters, probes, names);
+    select_processes();
+    follow_chosen_cgroup();
+    cpus.start();
+    readings.start();
+    names.end_window(cpus.kernel_time_ns());
+    for (const Place& place : cpus.online()) start_sampling(place.cpu);
+    if (profiler) profiler->name_event(setup.run);
+    // The sampler's periods are set from the first window.
+    drain_within_ns = std::min(setup.drain_every_ns, profiler ? second_ns / 4 : second_ns);
+  }
+
+  Window collect(bool is_last) {
+    Window window;
+    const unsigned bank = cpus.collect(window);
+    readings.collect(is_last, window);
+    if (profiler) profiler->drain(bank);
+    attend();
+    if (tasks) collect_tasks(bank, window);
+    if (nmis) nmis->collect(bank, names, cpus.kernel_time_ns(), window);
+    if (probe_is_withheld()) forget_probe(window);
+    if (std::exchange(cgroup_was_gone_, cgroup_is_gone_)) {
+      window.unavailable.push_back({.subject = "cgroup " + setup.plan.cgroup,
+                                    .reason = "it did not exist for some of the time",
+                                    .is_warning = true});
+    }
+    names.end_window(cpus.kernel_time_ns());
+    if (!cpus.changed().empty()) follow_hotplug();
+    drain_within_ns = setup.drain_every_ns;
+    add_own_cost(window);
+    return window;
+  }
+
+  bool attend() {
+    const bool code_was_replaced = profiler && profiler->attend();
+    if (notices) notices->drain();
+    if (std::exchange(cgroups_changed_, false)) follow_chosen_cgroup();
+    if (std::exchange(task_was_moved_, false)) cpus.settle_long_slices();
+    return (std::exchange(rows_were_added_, false) && tasks && tasks->is_filling_up()) ||
+           code_was_replaced;
+  }
+
+  const Host host;
+  Setup setup;
+  Counters counters;
+  KernelProbes probes;
+  TaskNames names;
+  CpuCollector cpus;
+  HostReadings readings;
+  std::optional<NmiCollector> nmis;
+  std::optional<TaskCollector> tasks;
+  std::optional<NoticeRing> notices;
+  std::optional<Profiler> profiler;
+  Fd attention;
+  uint64_t drain_within_ns = 0;
+
+ private:
+  // The topology takes several files for each CPU, which adds up on a large machine.
+  [[nodiscard]] Place locate(int cpu) const {
+    Place place = setup.plan.topology ? place_of(host, counters.pmus(), cpu) : Place{.cpu = cpu};
+    // Asking for the nominal rate can send the firmware a command.
+    const bool is_hybrid = counters.pmus().size() > 1;
+    if (is_hybrid || counters.layout().roles[Tsc] == no_slot)
+      place.nominal_mhz = nominal_mhz(host, cpu);
+    place.has_own_nominal = is_hybrid && place.nominal_mhz > 0;
+    return place;
+  }
+
+  void describe_run() {
     Run& run = setup.run;
+    run.sources = counters.sources().order;
     run.unavailable.insert(run.unavailable.begin(), counters.unavailable().begin(),
                            counters.unavailable().end());
     run.nmis_observed = probes.observes_nmis();
     if (!run.nmis_observed)
       run.unavailable.push_back(
           {"nmi", "NMIs cannot be observed on a kernel without the nmi_handler tracepoint"});
-    if (plan.self_cost) probes.count_runs();
-    if (plan.nmi_handlers) nmis.emplace(probes, plan.profiling_cost, run);
-    if (probes.config().ring_bytes > 0) {
-      attention = Fd(epoll_create1(EPOLL_CLOEXEC));
-      ring.emplace(probes.records_fd(),
-                   [this](const cb_record_header& record, size_t size) { read(record, size); });
-      wait_on(probes.records_fd());
-    }
-    if (run.sample_rate > 0) profiler.emplace(host, setup, counters, probes, names);
-    select_processes();
-    cpus.emplace(host, counters, probes, setup);
-    readings.emplace(host, setup.plan, cpus->online());
-    run.unavailable.insert(run.unavailable.end(), readings->unavailable().begin(),
-                           readings->unavailable().end());
-    names.end_window(cpus->kernel_time_ns());
-    for (const int cpu : setup.online) start_sampling(cpu);
-    if (profiler) run.sample_event = profiler->event_name();
-    drain_within_ns = std::min(setup.drain_every_ns, first_drain_ns);
+    std::ranges::copy(readings.unavailable(), std::back_inserter(run.unavailable));
+    probe_runs_natively_ = probes.config().settings.has_probe && probes.is_compiled();
+    if (setup.plan.source == FromProbe && probe_is_withheld())
+      throw source_error(FromProbe, why_no_probe);
   }
 
-  Window collect(bool is_last) {
-    Window window;
-    const unsigned bank = cpus->collect(window);
-    const uint64_t now_ns = cpus->kernel_time_ns();
-    readings->collect(is_last, window);
-    if (profiler) profiler->drain(bank);
-    attend();
-    if (profiler) profiler->collect(bank, now_ns, window);
-    if (setup.run.has_tasks) collect_tasks(probes, counters, names, bank, window);
-    if (nmis) nmis->collect(bank, names, now_ns, window);
-    if (!cpus->trusts_probe()) forget_probe(window);
-    names.end_window(now_ns);
-    if (!cpus->changed().empty()) readings->open_sensors(cpus->online());
-    for (const int cpu : cpus->changed()) start_sampling(cpu);
-    pace_drains(window);
-    add_own_cost(window);
-    return window;
+  [[nodiscard]] bool probe_is_withheld() const {
+    return counters.sources().wants_probe && !(probe_runs_natively_ && cpus.probe_is_credible());
   }
 
-  bool attend() {
-    const bool code_was_replaced = profiler && profiler->follow_mappings();
-    if (ring) ring->drain();
-    return code_was_replaced;
-  }
-
-  const Host host;
-  Setup setup;
-  Counters counters;
-  Probes probes;
-  TaskNames names;
-  std::optional<NmiCollector> nmis;
-  std::optional<RecordRing> ring;
-  std::optional<Profiler> profiler;
-  std::optional<CpuCollector> cpus;
-  std::optional<HostReadings> readings;
-  Fd attention;
-  uint64_t drain_within_ns = 0;
-
- private:
   void wait_on(int fd) const {
     epoll_event readable{.events = EPOLLIN};
     if (fd >= 0 && epoll_ctl(attention.get(), EPOLL_CTL_ADD, fd, &readable) != 0) {
@@ -122,46 +156,69 @@ class Collector::Parts {
   }
 
   void start_sampling(int cpu) {
-    if (profiler && probes.cpu(cpu).selected != 0) wait_on(profiler->start(cpu));
+    if (!profiler) return;
+    for (const int fd : profiler->start(cpu)) wait_on(fd);
+  }
+
+  void follow_hotplug() {
+    const std::vector<Place> online = cpus.online();
+    readings.open_sensors(online);
+    for (const int cpu : cpus.changed()) {
+      if (std::ranges::find(online, cpu, &Place::cpu) != online.end()) start_sampling(cpu);
+    }
   }
 
   // The hooks follow forks already. The second look finds children born during the first.
-  void select_processes() const {
-    for (int look = 0; look < 2 && !setup.plan.pids.empty(); look++) {
-      const std::vector<int> family = with_descendants(host, setup.plan.pids);
-      probes.edge(setup.online.front(), 0, false);  // only to learn the kernel's time
-      probes.select_processes(family, probes.cpu(setup.online.front()).edge.time_ns);
+  void select_processes() {
+    for (int look = 0; look < 2 && !setup.plan.pids.empty(); look++)
+      probes.select_processes(with_descendants(host, setup.plan.pids));
+    probes.globals().is_finding_family = 0;
+  }
+
+  // A service that restarts gets a new cgroup, with a new id, under the old name.
+  void follow_chosen_cgroup() {
+    if (!setup.chosen_cgroup) return;
+    const auto keys = setup.chosen_cgroup->keys();
+    cb_globals& globals = probes.globals();
+    cgroup_was_gone_ |= cgroup_is_gone_ = std::ranges::max(keys) == 0;
+    for (size_t i = 0; i < keys.size(); i++) {
+      // Tasks that are exiting still run in the old one.
+      if (keys[i] != 0 && std::exchange(globals.cgroup_filter[i], keys[i]) != keys[i])
+        std::atomic_ref(globals.generation)++;
     }
   }
 
-  void read(const cb_record_header& record, size_t size) {
-    if (record.type == CB_CGROUP_RECORD) {
+  void read(const cb_record_header& record) {
+    if (record.type == CB_CGROUP_RECORD)
       names.note(reinterpret_cast<const cb_cgroup_record&>(record));
-    } else if (profiler) {
-      profiler->note(record, size);
-    }
+    if (record.type == CB_CUT_RECORD && tasks)
+      tasks->note(reinterpret_cast<const cb_cut_record&>(record));
+    if (record.type == CB_PROCESS_RECORD && profiler) profiler->watch_process(record.id);
+    cgroups_changed_ |= record.type == CB_CGROUP_RECORD;
+    task_was_moved_ |= record.type == CB_MOVE_RECORD;
+    rows_were_added_ |= record.type == CB_FILLING_RECORD;
   }
 
-  // Drains more often while the task map is filling up.
-  void pace_drains(const Window& window) {
-    const double filled = ratio(window.tasks.size(), probes.config().task_rows).value_or(0);
-    const double until_half_full_ns =
-        ratio(window.duration_ns, filled, 0.5).value_or(setup.drain_every_ns);
-    drain_within_ns = std::min<double>(setup.drain_every_ns,
-                                       std::max<double>(until_half_full_ns, first_drain_ns / 2.0));
+  void collect_tasks(unsigned bank, Window& window) {
+    if (!tasks) return;
+    std::vector<Account> accounts = tasks->collect(bank, window);
+    for (const Account& account : accounts) names.note_if_main_thread(account.key);
+    if (profiler) profiler->collect(bank, cpus, accounts, window);
+    if (!setup.run.has_tasks) return;
+    window.tasks.reserve(accounts.size());
+    for (Account& account : accounts)
+      window.tasks.push_back(
+          {task_of(account, names), cpu_of(account.key), std::move(account.activity)});
   }
 
   void add_own_cost(Window& window) {
-    if (nmis || setup.run.has_tasks) {
+    if (nmis || tasks) {
       const uint64_t missed = probes.missed_runs();
       window.lost.reads += missed - std::exchange(missed_runs_, missed);
     }
     if (setup.plan.self_cost) {
       window.programs = probes.program_costs();
-      if (nmis && nmis->cost_probes()) {
-        std::ranges::move(nmis->cost_probes()->program_costs(),
-                          std::back_inserter(window.programs));
-      }
+      if (nmis) std::ranges::move(nmis->program_costs(), std::back_inserter(window.programs));
       program_totals_.resize(window.programs.size());
       for (size_t i = 0; auto& [name, cost] : window.programs) {
         const Cost last = std::exchange(program_totals_[i++], cost);
@@ -174,6 +231,12 @@ class Collector::Parts {
     window.self_cpu_ns = used_ns - std::exchange(reported_ns, used_ns);
   }
 
+  bool probe_runs_natively_ = false;
+  bool cgroups_changed_ = false;  // these three say what the latest notices were about
+  bool task_was_moved_ = false;
+  bool rows_were_added_ = false;
+  bool cgroup_is_gone_ = false;
+  bool cgroup_was_gone_ = false;  // at any time in this window
   uint64_t missed_runs_ = 0;
   std::vector<Cost> program_totals_;
 };

@@ -1,103 +1,81 @@
 #include "collect/cpu_collector.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/clock.hpp"
-#include "host/restrictions.hpp"
 
 namespace corebusy {
+namespace {
 
-CpuCollector::CpuCollector(const Host& host, Counters& counters, const Probes& probes,
-                           const Setup& setup)
-    : host_(host),
-      counters_(counters),
-      probes_(probes),
-      reads_topology_(setup.plan.topology),
-      probe_runs_natively_(probes.is_compiled() && !is_emulated()) {
-  for (const int id : setup.selected) cpus_[id];
-  // Slow work first, so that all CPUs start together.
-  for (const int id : setup.online) cpus_[id].place = locate(id);
-  was_suspended();
-  for (const int id : setup.online) {
-    start(id, cpus_[id]);
-    start_ns_ = edge_ns_ = std::max<uint64_t>(edge_ns_, cpus_[id].totals.time_ns);
-  }
+uint64_t time_of(const cb_edge& edge) { return edge.reading.clocks[CB_SPAN]; }
+
+}  // namespace
+
+CpuCollector::CpuCollector(CpuCounters& counters, Probes& probes,
+                           std::function<Place(int cpu)> locate, const std::vector<int>& online)
+    : counters_(counters), layout_(counters.layout()), probes_(probes), locate_(std::move(locate)) {
+  for (const int id : probes.config().selected) cpus_[id];
+  for (const int id : online) cpus_[id] = {.place = locate_(id), .online = true};
 }
 
-// The topology takes several files for each CPU, which adds up on a large machine.
-Place CpuCollector::locate(int id) const {
-  if (reads_topology_) return place_of(host_, counters_.pmus(), id);
-  return {.cpu = id, .nominal_mhz = nominal_mhz(host_, id)};
+void CpuCollector::start() {
+  was_suspended();
+  for (auto& [id, cpu] : cpus_) {
+    if (cpu.online) start(id, cpu);
+    edge_ns_ = std::max(edge_ns_, time_of(cpu.last));
+  }
+  own_clock_at_edge_ns_ = clock_ns();
 }
 
 void CpuCollector::start(int id, Cpu& cpu) {
-  const auto& events = counters_.on(id);
-  for (size_t index = 0; index < events.size(); index++) {
-    if (events[index] || cpu.totals.time_ns != 0)
-      probes_.set_counter(id, index, events[index].fd());
+  const uint64_t were_open = std::exchange(cpu.open_slots, 0);
+  for (int slot = 0; slot < layout_.count; slot++) {
+    const int fd = counters_.fd(id, slot);
+    if (fd >= 0) cpu.open_slots |= uint64_t{1} << slot;
+    if (fd >= 0 || were_open != 0) probes_.set_counter(id, slot, fd);
   }
   probes_.cpu(id).drop_idle_cycles =
       probes_.config().settings.drop_idle_cycles && counters_.divides_cycles_by_time(id);
-  cpu.online = events[heartbeat_counter] && probes_.edge(id, bank_, true);
-  if (!cpu.online) return;
-  remember(id, cpu, snapshot_of(id));
-  probe_if_overdue(id);
+  cpu.online = counters_.fd(id, layout_.heartbeat) >= 0 && probes_.edge(id, bank_ | CB_EDGE_REBASE);
+  if (cpu.online) cpu.last = last_edge(id, cpu);
 }
 
-// The hooks run the probe, but a CPU that is busy without a tick never reaches them.
+// Timer interrupts run the probe, but a CPU that is busy without a tick takes none.
 void CpuCollector::probe_if_overdue(int id) const {
-  const cb_cpu& slot = probes_.cpu(id);
-  if (growth(slot.edge.busy_ns, slot.probe_mark.busy_ns) > CB_PROBE_EVERY_NS)
+  const cb_cpu& state = probes_.cpu(id);
+  const cb_settings& settings = probes_.config().settings;
+  const uint64_t probed_at_ns = state.probe.lines[state.probe.version & 1].busy_ns;
+  if (!settings.has_probe ||
+      growth(state.edge.reading.clocks[CB_BUSY], probed_at_ns) <= CB_PROBE_EVERY_NS)
+    return;
+  // Without the idle clock an idle CPU seems overdue too.
+  if (settings.has_idle_clock || clock_of(sums(id), CB_BILLED) > CB_PROBE_EVERY_NS)
     probes_.probe_clock(id);
 }
 
-void CpuCollector::remember(int id, Cpu& cpu, Snapshot snapshot) {
-  const cb_cpu& slot = probes_.cpu(id);
-  cpu.snapshot = std::move(snapshot);
-  cpu.totals = slot.edge;
-  cpu.heartbeat_ns = slot.counters[heartbeat_counter].value;
-  cpu.failed_counters = slot.failed_counters;
-}
-
-Snapshot CpuCollector::snapshot_of(int id) const {
-  const cb_cpu& slot = probes_.cpu(id);
-  const cb_totals& totals = slot.edge;
-  const cb_settings& settings = probes_.config().settings;
-  const auto always_running = [&](uint64_t value) {
-    return Count{value, totals.time_ns, totals.time_ns};
-  };
-  const auto counter = [&](int index) -> Count {
-    if (index < 0 || !counters_.on(id)[index]) return {};
-    const cb_count& sum = slot.counters[index];
-    if (settings.has_counter_times) return {sum.value, sum.enabled_ns, sum.running_ns};
-    if ((settings.shared_counters >> index & 1) == 0) return always_running(sum.value);
-    const Count times = counters_.on(id)[index].read().value_or(Count{});
-    return {sum.value, times.enabled_ns, times.running_ns};
-  };
-  Snapshot snapshot{totals.time_ns,  totals.busy_ns,   totals.probe_cycles,
-                    totals.probe_ns, totals.nmi_count, totals.nmi_ns};
-  for (int role = 0; role < CB_ROLES; role++) snapshot.roles[role] = counter(role);
-  snapshot.events.reserve(counters_.event_sources().size());
-  for (const EventSource& source : counters_.event_sources()) {
-    snapshot.events.push_back(source.kind == EventSource::Kind::Counter
-                                  ? counter(source.counter)
-                                  : always_running(source.hook_count(
-                                        totals.time_ns, totals.switches, totals.migrations)));
+cb_edge CpuCollector::last_edge(int id, const Cpu& cpu) const {
+  cb_edge edge = probes_.cpu(id).edge;
+  for (int slot = 0; slot < layout_.count && !probes_.config().settings.has_counter_times; slot++) {
+    if (((layout_.multiplexed & cpu.open_slots) >> slot & 1) == 0) continue;
+    const Count times = counters_.read(id, slot).value_or(Count{});
+    edge.reading.counters[slot].stopped_ns = times.enabled_ns - times.running_ns;
   }
-  return snapshot;
+  return edge;
 }
 
 // The online mask would miss a CPU that left and came back within the window.
 bool CpuCollector::was_offline(int id, const Cpu& cpu) const {
-  const cb_cpu& slot = probes_.cpu(id);
-  const uint64_t span_ns = slot.edge.time_ns - cpu.totals.time_ns;
-  const uint64_t beat_ns = slot.counters[heartbeat_counter].value - cpu.heartbeat_ns;
-  if (beat_ns + 100'000 >= span_ns) return false;
+  const cb_edge& edge = probes_.cpu(id).edge;
+  const uint64_t beat_ns = edge.reading.counters[layout_.heartbeat].value -
+                           cpu.last.reading.counters[layout_.heartbeat].value;
+  if (beat_ns + 100'000 >= time_of(edge) - time_of(cpu.last)) return false;
   // A stolen vCPU or a slewed clock can look the same, but then the event still counts.
-  const PerfEvent& heartbeat = counters_.on(id)[heartbeat_counter];
-  const uint64_t before = heartbeat.read().value_or(Count{}).value;
+  const auto beat = [&] { return counters_.read(id, layout_.heartbeat).value_or(Count{}).value; };
+  const uint64_t before = beat();
   usleep(10);
-  return heartbeat.read().value_or(Count{}).value == before;
+  return beat() == before;
 }
 
 // The boot clock runs through a suspend. Being preempted here can only hide one, never fake one.
@@ -110,69 +88,94 @@ bool CpuCollector::was_suspended() {
   return suspended;
 }
 
-CpuWindow CpuCollector::window_of(int id, Cpu& cpu, Losses& lost) {
-  const cb_cpu& slot = probes_.cpu(id);
-  Snapshot snapshot = snapshot_of(id);
-  CpuWindow window{.place = cpu.place,
-                   .activity = snapshot - cpu.snapshot,
-                   .nmi_claimed = slot.edge.nmi_claimed - cpu.totals.nmi_claimed};
-  // A pinned counter that lost its place says nothing until two reads in a row have worked.
-  const uint64_t unknown = slot.failed_counters | cpu.failed_counters | slot.fallen_counters;
-  const auto starve_if_failed = [&](int index, Count& count) {
-    if (index < 0 || (unknown >> index & 1) == 0) return;
-    if (counters_.on(id)[index]) count = {.enabled_ns = window.activity.span_ns};
-  };
-  for (int role = 0; role < CB_ROLES; role++) {
-    starve_if_failed(role, window.activity.roles[role]);
-    if ((slot.failed_counters >> role & 1) == 0 || !counters_.on(id)[role]) continue;
-    // Many Intel cores have one counter for it. A retry that fails stops later pinned events too.
-    if (role == RefCycles && counters_.on(id)[Aperf] && counters_.on(id)[Mperf]) continue;
-    counters_.on(id)[role].enable();
+CpuWindow CpuCollector::window_of(int id, Cpu& cpu) {
+  const cb_edge edge = last_edge(id, cpu);
+  cpu.sums = {};
+  cb_add_growth(&cpu.sums, &cpu.last.reading, &edge.reading, layout_.count);
+  CpuWindow window{.place = cpu.place, .nmi_claimed = edge.nmi_claimed - cpu.last.nmi_claimed};
+  cpu.last = edge;
+  // The clock and the TSC are not read at quite one instant, which over a whole run is no matter.
+  if (const int tsc = layout_.roles[Tsc];
+      tsc != no_slot && cpu.sums.counters[tsc].stopped_ns == 0) {
+    cpu.tsc_ticks += cpu.sums.counters[tsc].value;
+    cpu.tsc_ns += clock_of(cpu.sums, CB_SPAN);
+  }
+  if (cpu.tsc_ticks > 0) tsc_mhz_ = window.tsc_mhz = 1000.0 * cpu.tsc_ticks / cpu.tsc_ns;
+  window.activity = Converter(layout_, window.tsc_mhz).of_cpu(cpu.sums, cpu.open_slots);
+  return window;
+}
+
+// A pinned event that has lost its counter stays stopped, even after the other user has left.
+void CpuCollector::retry_pinned_counters(int id, const Cpu& cpu, Losses& lost) {
+  for (const int slot : layout_.roles) {
+    if (slot == no_slot || ((cpu.last.reading.failed & cpu.open_slots) >> slot & 1) == 0) continue;
+    counters_.reopen(id, slot);
+    probes_.set_counter(id, slot, counters_.fd(id, slot));
     lost.reads++;
   }
-  for (size_t i = 0; const EventSource& source : counters_.event_sources()) {
-    starve_if_failed(source.counter, window.activity.events[i++]);
+}
+
+// Each CPU has its edge at its own instant. Only against the mean of their spans does what all of
+// them ran come to 100% of each.
+void CpuCollector::time_window(Window& window) {
+  const uint64_t last_edge_ns = edge_ns_;
+  uint64_t spans_ns = 0;
+  uint64_t spans = 0;
+  for (const auto& [id, cpu] : cpus_) {
+    if (!cpu.reached) continue;
+    edge_ns_ = time_of(probes_.cpu(id).edge);
+    spans_ns += cpu.online ? edge_ns_ - time_of(cpu.last) : 0;
+    spans += cpu.online ? 1 : 0;
   }
-  lost.samples += slot.edge.lost_samples - cpu.totals.lost_samples;
-  lost.keys += slot.edge.lost_keys - cpu.totals.lost_keys;
-  lost.reads += slot.edge.lost_reads - cpu.totals.lost_reads;
-  accepted_ += slot.edge.probe_accepted - cpu.totals.probe_accepted;
-  rejected_ += slot.edge.probe_rejected - cpu.totals.probe_rejected;
-  remember(id, cpu, std::move(snapshot));
-  return window;
+  own_clock_at_edge_ns_ = clock_ns();
+  window.unix_time_ns = clock_ns(CLOCK_REALTIME);
+  window.duration_ns = spans > 0 ? (spans_ns + spans - 1) / spans : edge_ns_ - last_edge_ns;
+  window.elapsed_ns = elapsed_ns_ += edge_ns_ - last_edge_ns;
 }
 
 unsigned CpuCollector::collect(Window& window) {
   bank_ ^= 1;
-  const uint64_t last_edge_ns = edge_ns_;
-  for (auto& [id, cpu] : cpus_) {
-    cpu.reached = probes_.edge(id, bank_, false);
-    if (cpu.reached) edge_ns_ = probes_.cpu(id).edge.time_ns;
-  }
-  window.unix_time_ns = clock_ns(CLOCK_REALTIME);
-  window.duration_ns = edge_ns_ - last_edge_ns;
-  window.elapsed_ns = edge_ns_ - start_ns_;
-
+  for (auto& [id, cpu] : cpus_) cpu.reached = probes_.edge(id, bank_);
+  time_window(window);
   const bool suspended = was_suspended();
   changed_.clear();
   for (auto& [id, cpu] : cpus_) {
     if (!cpu.online && !cpu.reached) continue;
     if (cpu.online && cpu.reached && !suspended && !was_offline(id, cpu)) {
-      window.cpus.push_back(window_of(id, cpu, window.lost));
+      window.cpus.push_back(window_of(id, cpu));
+      retry_pinned_counters(id, cpu, window.lost);
       probe_if_overdue(id);
       continue;
     }
     changed_.push_back(id);
     cpu.online = false;
-    probes_.cpu(id).selected = 0;
     if (cpu.reached) {
-      counters_.reopen(host_, id);
-      cpu.place = locate(id);
+      counters_.reopen(id);
+      cpu.place = locate_(id);
       start(id, cpu);
     }
     window.cpus.push_back({.place = cpu.place, .partial = true});
   }
   return bank_ ^ 1;
+}
+
+void CpuCollector::settle_long_slices() {
+  constexpr uint64_t long_slice_ns = 2'000'000;
+  const uint64_t now_ns = edge_ns_ + (clock_ns() - own_clock_at_edge_ns_);
+  for (const auto& [id, cpu] : cpus_) {
+    const cb_task_cpu& tasks = probes_.task_cpu(id);
+    const uint64_t since_ns = tasks.marks[tasks.slice & 1].reading.clocks[CB_SPAN];
+    if (cpu.online && tasks.running_task != tasks.idle_task &&
+        growth(now_ns, since_ns) > long_slice_ns)
+      probes_.edge(id, CB_EDGE_SETTLE);
+  }
+}
+
+bool CpuCollector::probe_is_credible() const {
+  int64_t balance = 0;
+  for (const auto& [id, cpu] : cpus_)
+    balance += probes_.cpu(id).probe.accepted - probes_.cpu(id).probe.rejected;
+  return balance >= 0;
 }
 
 std::vector<Place> CpuCollector::online() const {

@@ -15,6 +15,14 @@ HostReadings::HostReadings(const Host& host, const Plan& plan, const std::vector
       steal_every_ns_(plan.reports_are_brief ? second_ns : shortest_steal_ns) {
   open_sensors(cpus);
   last_steal_ns_ = steal_ns(host_);
+}
+
+void HostReadings::start() {
+  for (auto& [cpu, meters] : meters_) {
+    for (Meter& meter : meters) {
+      if (meter.event) read(meter);
+    }
+  }
   if (reads_interrupts_) last_interrupts_ = interrupt_counts(host_);
 }
 

@@ -15,6 +15,8 @@ class HostReadings {
   HostReadings(const Host& host, const Plan& plan, const std::vector<Place>& cpus);
 
   [[nodiscard]] const std::vector<Note>& unavailable() const { return unavailable_; }
+  // Right after the first edge, so that the first window's readings cover just its time.
+  void start();
   void collect(bool is_last, Window& window);
   // After CPUs came or went, as a package's events may now belong on another.
   void open_sensors(const std::vector<Place>& cpus);

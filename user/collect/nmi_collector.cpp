@@ -8,20 +8,30 @@
 
 namespace corebusy {
 
-NmiCollector::NmiCollector(const Probes& probes, bool profiling_cost, Run& run) : probes_(probes) {
+NmiCollector::NmiCollector(Probes& probes, bool profiling_cost, Run& run) : probes_(probes) {
   if (!profiling_cost) return;
-  try {
-    cost_probes_.emplace(probes.config().cpu_slots);
-    run.has_profiling_cost = true;
-  } catch (const Error& refusal) {
-    for (const char* subject : {"multiplexing", "side-band"})
+  for (const auto& [kind, subject] :
+       {std::pair(CB_MULTIPLEXING, "multiplexing"), std::pair(CB_SIDE_BAND, "side-band")}) {
+    try {
+      cost_probes_[kind].emplace(kind, probes.config().cpu_slots);
+      run.has_profiling_cost = true;
+    } catch (const Error& refusal) {
       run.unavailable.push_back({subject, refusal.what()});
+    }
   }
+}
+
+std::vector<ProgramCost> NmiCollector::program_costs() const {
+  std::vector<ProgramCost> costs;
+  for (const auto& hooks : cost_probes_) {
+    if (hooks) std::ranges::move(hooks->program_costs(), std::back_inserter(costs));
+  }
+  return costs;
 }
 
 // A handler without a name gets a number, as its address must stay hidden.
 const std::string& NmiCollector::handler_name(int cpu, size_t index) {
-  const uint64_t address = probes_.cpu(cpu).nmi_handlers[index];
+  const uint64_t address = probes_.cpu(cpu).nmis.handlers[index];
   std::string& name = handler_names_[address];
   if (name.empty()) name = address == 0 ? overflow_label : probes_.kernel_symbol(address);
   if (name.empty()) name = fmt::format("[handler {}]", handler_names_.size());
@@ -29,8 +39,9 @@ const std::string& NmiCollector::handler_name(int cpu, size_t index) {
 }
 
 Cost NmiCollector::cost_since_last(int cpu, cb_cost_kind kind) {
-  if (!cost_probes_) return {};
-  const Cost total = cost_probes_->total(cpu, kind);
+  const std::optional<CostProbes>& hooks = cost_probes_[kind];
+  if (!hooks) return {};
+  const Cost total = hooks->total(cpu);
   const Cost last = std::exchange(last_costs_[{cpu, kind}], total);
   return {total.calls - last.calls, total.ns - last.ns};
 }
@@ -55,11 +66,11 @@ void NmiCollector::collect(unsigned bank, TaskNames& names, uint64_t kernel_time
     }
     for (const cb_slow_nmi& slow : sums.slowest) {
       if (slow.duration_ns == 0) continue;
-      cb_identity who{.pid = slow.pid};
+      cb_task_key who{.pid = slow.idle_task != 0 ? uint32_t{CB_IDLE_PID} : slow.pid};
       std::ranges::copy(slow.comm, who.comm);
       window.slow_nmis.push_back({window.unix_time_ns - (kernel_time_ns - slow.time_ns),
                                   slow.duration_ns, id, handler_name(id, slow.handler),
-                                  slow.idle_task != 0 ? TaskNames::idle_task() : names.name(who)});
+                                  names.name(who)});
     }
     sums = {};
   }

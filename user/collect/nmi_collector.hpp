@@ -12,17 +12,17 @@ namespace corebusy {
 class NmiCollector {
  public:
   // Adds a note to `run` if the kernel refuses the hooks for the profiling cost.
-  NmiCollector(const Probes& probes, bool profiling_cost, Run& run);
+  NmiCollector(Probes& probes, bool profiling_cost, Run& run);
 
   void collect(unsigned bank, TaskNames& names, uint64_t kernel_time_ns, Window& window);
-  [[nodiscard]] const std::optional<CostProbes>& cost_probes() const { return cost_probes_; }
+  [[nodiscard]] std::vector<ProgramCost> program_costs() const;
 
  private:
   const std::string& handler_name(int cpu, size_t index);
   Cost cost_since_last(int cpu, cb_cost_kind kind);
 
-  const Probes& probes_;
-  std::optional<CostProbes> cost_probes_;
+  Probes& probes_;
+  std::array<std::optional<CostProbes>, CB_COST_KINDS> cost_probes_;
   std::map<std::pair<int, cb_cost_kind>, Cost> last_costs_;
   std::map<uint64_t, std::string> handler_names_;
 };

@@ -16,6 +16,9 @@ struct Plan {
   std::vector<EventSpec> events;
   bool events_chosen = false;
   std::array<std::optional<EventSpec>, role_names.size()> roles;  // where not the usual event
+  uint32_t source = 0;        // of Freq, if only this one will do
+  bool every_source = false;  // and not only those that the figures need
+  bool cpu_load = true;       // of whole CPUs, and not only of the chosen tasks
   std::vector<std::string> sensors;
   bool topology = true;
   bool reports_are_brief = false;  // too brief to show steal time, unless one is held up
@@ -28,6 +31,8 @@ struct Plan {
   bool tasks = false;
   bool tasks_per_cpu = false;
   bool needs_pids = false;
+  bool needs_threads = false;
+  bool needs_comms = false;  // so that each name gets the time spent under it
   bool needs_cgroups = false;
   bool wants_cgroups = false;  // if the machine allows
 
@@ -37,12 +42,15 @@ struct Plan {
   std::string command;  // not empty if only our children count
 
   uint32_t sample_rate = 0;
+  std::optional<EventSpec> sample_on;  // instead of time
   bool stacks = false;
   bool each_sample = false;
 
   uint32_t max_keys = 0;  // 0 sizes the maps for the machine
   std::string btf_path;
 
+  // Samples are weighed against the tasks' exact times.
+  [[nodiscard]] bool charges_tasks() const { return tasks || sample_rate > 0; }
   [[nodiscard]] bool filters_tasks() const { return !pids.empty() || !command.empty(); }
 };
 

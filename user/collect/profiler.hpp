@@ -1,34 +1,45 @@
 #pragma once
 
 #include "collect/code_collector.hpp"
+#include "collect/event_sampler.hpp"
 #include "collect/mapping_tracker.hpp"
-#include "collect/sample_events.hpp"
 #include "collect/setup.hpp"
+#include "collect/time_sampler.hpp"
+#include "probes/kernel_probes.hpp"
+#include "probes/record_ring.hpp"
 
 namespace corebusy {
 
 // Everything that only sampling needs.
 class Profiler {
  public:
-  Profiler(const Host& host, Setup& setup, const Counters& counters, const Probes& probes,
+  Profiler(const Host& host, Setup& setup, const Counters& counters, KernelProbes& probes,
            TaskNames& names);
 
-  // Returns the descriptor that follow_mappings() waits on, or -1.
-  int start(int cpu);
-  [[nodiscard]] std::string event_name() const { return events_.event_name(); }
+  // Starts sampling on a CPU. Returns the descriptors that attend() serves; some may be -1.
+  std::array<int, 2> start(int cpu);
+  // Once all CPUs have started.
+  void name_event(Run& run);
 
-  bool follow_mappings() { return mappings_.catch_up(edge_ns_); }
-  void note(const cb_record_header& record, size_t size);
+  // True if code was replaced, so that the samples so far should be named before more come in.
+  bool attend();
+  void watch_process(uint32_t pid);
   void drain(unsigned bank) { code_.drain(bank); }
-  void collect(unsigned bank, uint64_t kernel_time_ns, Window& window);
+  void collect(unsigned bank, const CpuCollector& cpus, std::span<const Account> accounts,
+               Window& window);
 
  private:
-  bool sees_all_mappings_;
+  const Setup& setup_;
+  KernelProbes& probes_;
   uint64_t edge_ns_ = 0;
   Symbolizer symbolizer_;
   MappingTracker mappings_;
+  CodeNames names_;
   CodeCollector code_;
-  SampleEvents events_;
+  std::map<int, SampleRing> rings_;
+  std::optional<TimeSampler> time_sampler_;
+  std::optional<EventSampler> event_sampler_;
+  std::string first_event_name_;
 };
 
 }  // namespace corebusy

@@ -12,7 +12,8 @@
 #include "host/processes.hpp"
 #include "host/restrictions.hpp"
 #include "model/quantities.hpp"
-#include "probes/features.hpp"
+#include "probes/bpf_calls.hpp"
+#include "probes/kernel_types.hpp"
 
 namespace corebusy {
 namespace {
@@ -43,6 +44,14 @@ uint8_t clock_step_ns() {
   return stood_still ? std::max(step, finest) : finest;
 }
 
+// The kernel updates a running task's account at each tick, or once a second on a CPU without one.
+uint64_t runtime_lag_ns(const Host& host) {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  const std::string tickless = host.text("/sys/devices/system/cpu/nohz_full");
+  return tick.tv_nsec + (tickless.empty() || tickless == "(null)" ? 0 : 2 * second_ns);
+}
+
 }  // namespace
 
 Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
@@ -56,14 +65,15 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
 
   cb_settings& settings = config.settings;
   config.nmi_detail = run.has_nmi_handlers = plan.nmi_handlers;
-  settings.charge_tasks = run.has_tasks = plan.tasks;
+  config.has_untraced_interrupts = is_hyper_v();
+  run.has_tasks = plan.tasks;
   settings.want_stacks = run.has_stacks = plan.stacks;
   settings.want_samples = run.has_each_sample = plan.each_sample;
   settings.clock_step_ns = clock_step_ns();
-  settings.idle_polls = idle_polls(host, online);
-  settings.task_rows_per_cpu = plan.tasks_per_cpu;
+  settings.rows_per_cpu = plan.tasks_per_cpu || plan.sample_rate > 0;
   settings.filter_tasks = plan.filters_tasks();
   settings.select_children = !plan.command.empty();
+  if (plan.charges_tasks()) settings.runtime_lag_ns = runtime_lag_ns(host);
   for (const EventSpec& event : plan.events) run.events.push_back(event.name);
   run.events_chosen = plan.events_chosen;
   run.sensors = plan.sensors;
@@ -73,6 +83,7 @@ void Setup::choose_cpus(const Host& host) {
   const std::vector<int> possible = possible_cpus(host);
   const std::vector<int> all_online = online_cpus(host);
   config.cpu_slots = possible.back() + 1;
+  std::vector<int>& selected = config.selected;
   selected = plan.cpus.empty() ? possible : plan.cpus;
   std::ranges::set_intersection(selected, all_online, std::back_inserter(online));
   if (online.empty() || !std::ranges::includes(possible, selected)) {
@@ -100,24 +111,30 @@ void Setup::choose_processes(const Host& host) {
   run.subject = fmt::format("{}", fmt::join(subjects, ", "));
 }
 
-// Kernel types take 10 ms to read, so they are used only for PID namespaces and cgroups.
 void Setup::choose_identities(const Host& host) {
   cb_settings& settings = config.settings;
-  const bool names_tasks = plan.tasks || plan.sample_rate > 0 || plan.nmi_handlers;
+  const bool samples = plan.sample_rate > 0;
   const bool uses_cgroups = plan.needs_cgroups || plan.wants_cgroups || !plan.cgroup.empty();
-  settings.in_pid_namespace = names_tasks && in_pid_namespace(host);
-  if (!settings.in_pid_namespace && !uses_cgroups) return;
+  const bool names_processes = plan.needs_pids || plan.needs_threads || samples;
+  settings.key_parts = (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) |
+                       (plan.needs_threads ? CB_BY_THREAD : 0) |
+                       (plan.needs_comms ? CB_BY_COMM : 0);
+  settings.cut_at_renames = plan.needs_comms || samples;
+  settings.in_pid_namespace = (plan.charges_tasks() || plan.nmi_handlers) && in_pid_namespace(host);
+  if (!settings.in_pid_namespace && !plan.charges_tasks() && !uses_cgroups) return;
   const std::string no_types = why_no_kernel_types(host, plan);
   settings.has_kernel_types = no_types.empty();
-  config.btf_path = plan.btf_path;
   if (settings.in_pid_namespace && !no_types.empty()) {
-    if (plan.needs_pids || !plan.pids.empty() || plan.sample_rate > 0) {
+    if (names_processes || !plan.pids.empty()) {
       throw Error("cannot tell PIDs inside a PID namespace: " + no_types +
                   ", or run in the host's namespace");
     }
     run.unavailable.push_back({"pid", no_types});
   }
+  if (plan.charges_tasks() && !no_types.empty())
+    run.unavailable.push_back({"wake-up time", no_types});
   if (uses_cgroups) choose_cgroups(host, no_types);
+  if (settings.has_kernel_types) find_kernel_offsets(settings, plan.btf_path);
 }
 
 void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
@@ -125,10 +142,9 @@ void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
   hierarchies = find_hierarchies(host);
   if (!plan.cgroup.empty()) {
     settings.filter_cgroups = true;
-    const auto keys = find_cgroup(host, hierarchies, plan.cgroup);
+    const auto keys = chosen_cgroup.emplace(host, hierarchies, plan.cgroup).keys();
     for (size_t i = 0; i < keys.size(); i++) {
       if (keys[i] == 0) hierarchies[i].reset();
-      if (i == 0 || no_types.empty()) settings.cgroup_filter[i] = keys[i];
     }
   }
   if (!no_types.empty()) {
@@ -146,59 +162,61 @@ void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
     throw Error(no_types.empty() ? "no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup"
                                  : "cannot follow v1 cgroups: " + no_types);
   }
-  settings.want_cgroups = !run.cgroup_hierarchy.empty();
+  if (!run.cgroup_hierarchy.empty() && (plan.needs_cgroups || plan.wants_cgroups))
+    settings.key_parts |= CB_BY_CGROUP;
 }
 
 void Setup::choose_sample_rate(const Host& host) {
   if (plan.sample_rate == 0) return;
-  const auto limit = host.number<uint32_t>("/proc/sys/kernel/perf_event_max_sample_rate");
-  if (limit && *limit > 0 && *limit < plan.sample_rate) {
-    run.unavailable.push_back(
-        {.subject = fmt::format("{} Hz", plan.sample_rate),
-         .reason = fmt::format("kernel.perf_event_max_sample_rate allows only {} Hz", *limit),
-         .is_warning = true});
+  if (const auto limit = sample_rate_limit(host); limit && *limit < plan.sample_rate) {
+    run.unavailable.push_back(lowered_rate_note(plan.sample_rate, *limit));
     plan.sample_rate = *limit;
   }
   run.sample_rate = plan.sample_rate;
-  config.sampler = true;
+  config.sampler = plan.sample_on && plan.sample_on->type == PERF_TYPE_TRACEPOINT
+                       ? ProbeConfig::Sampler::Tracepoint
+                       : ProbeConfig::Sampler::PerfEvent;
+  if (plan.sample_on) run.sample_on = plan.sample_on->name;
+  config.settings.samples_count_events = plan.sample_on.has_value();
+  config.settings.early_ns = 2 * second_ns / plan.sample_rate;  // about the period of one timer
 }
 
 // Maps are allocated whole, so they are sized for one drain's worth on this machine.
 void Setup::size_maps(const Host& host) {
+  if (!plan.charges_tasks()) return;
   const auto rows = [&](uint64_t automatic) {
     return plan.max_keys > 0 ? plan.max_keys : automatic;
   };
-  uint64_t ring_bytes = 0;
-  if (plan.tasks || plan.filters_tasks()) {
-    const uint64_t threads = thread_count(host);
-    const uint64_t newcomers = std::clamp<uint64_t>(online.size() * 4096, 8192, 65536);
-    config.threads = std::max<uint64_t>(plan.max_keys, threads + 2 * newcomers);
-    if (plan.tasks) config.task_rows = rows(threads + newcomers);
-    if (plan.filters_tasks())
-      config.given_pids = plan.pids.empty() ? 1 : std::max<uint64_t>(plan.max_keys, threads + 1024);
-    drain_every_ns = plan.tasks ? second_ns : 0;
+  const uint64_t threads = thread_count(host);
+  const uint64_t newcomers = std::clamp<uint64_t>(online.size() * 2048, 4096, 65536);
+  config.threads = std::max<uint64_t>(plan.max_keys, threads + newcomers);
+  if (plan.filters_tasks())
+    config.highest_pid = host.number<uint32_t>("/proc/sys/kernel/pid_max").value_or(1 << 22);
+  config.task_rows = config.cpu_slots * 2;  // each CPU's tasks, and its idle task
+  if (config.settings.key_parts != 0) {
+    config.task_rows = rows(threads + newcomers);
+    config.settings.rows_per_notice =
+        std::bit_floor(std::max<uint64_t>(config.task_rows / 8 / online.size(), 1));
+    drain_every_ns = second_ns;
   }
-  if (plan.sample_rate > 0) {
-    // With room for every sample to start a row, none can overflow.
-    const uint64_t per_second = online.size() * plan.sample_rate * 5 / 4 + 1;
-    const uint64_t capacity = std::clamp<uint64_t>(per_second, 1024, 65536);
-    config.sample_rows = rows(capacity);
-    drain_every_ns = std::clamp(
-        second_ns * capacity / per_second, second_ns / 100,
-        covers_all_cpus ? second_ns
-                        : second_ns / 10);  // else mappings come from /proc, which goes stale
-    ring_bytes = plan.stacks || plan.each_sample
-                     ? std::clamp<uint64_t>(per_second * 128, 1 << 19, 1 << 26)
-                     : 1 << 16;
-  }
-  if (config.follows_cgroups()) ring_bytes = std::max<uint64_t>(ring_bytes, 1 << 17);
-  config.ring_bytes = ring_bytes > 0 ? std::bit_ceil(ring_bytes) : 0;
+  if (config.settings.key_parts != 0 || config.follows_cgroups())
+    config.notice_bytes =
+        std::bit_ceil(std::clamp<uint64_t>(online.size() << 16, 1 << 18, 1 << 22));
+  if (plan.sample_rate == 0) return;
+  // With room for every sample to start a row, none can overflow.
+  const uint64_t per_second = online.size() * plan.sample_rate * 5 / 4 + 1;
+  const uint64_t capacity = std::clamp<uint64_t>(per_second, 1024, 65536);
+  config.sample_rows = rows(capacity);
+  // Without all CPUs, mappings come from /proc, which goes stale.
+  drain_every_ns = std::clamp(second_ns * capacity / per_second, second_ns / 100,
+                              covers_all_cpus ? second_ns : second_ns / 10);
+  sample_ring_bytes = std::bit_ceil(std::clamp<uint64_t>(plan.sample_rate * 128, 1 << 16, 1 << 22));
 }
 
 void Setup::check_open_file_limit() const {
-  constexpr size_t for_bpf = 64;
-  const size_t for_symbols = plan.sample_rate > 0 ? 2 * online.size() + 64 : 0;
-  const size_t per_cpu = heartbeat_counter + 1 + plan.events.size() + plan.sensors.size();
+  constexpr size_t for_bpf = 96;
+  const size_t for_symbols = plan.sample_rate > 0 ? 5 * online.size() + 64 : 0;
+  const size_t per_cpu = own_counters + plan.events.size() + plan.sensors.size();
   const size_t needed = for_bpf + for_symbols + per_cpu * online.size();
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {

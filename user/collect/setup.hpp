@@ -2,7 +2,7 @@
 
 #include "collect/counters.hpp"
 #include "host/cgroups.hpp"
-#include "probes/load.hpp"
+#include "probes/probe_config.hpp"
 
 namespace corebusy {
 
@@ -13,12 +13,13 @@ struct Setup {
 
   Plan plan;
   Run run;
-  std::vector<int> selected;  // CPUs, offline ones too
-  std::vector<int> online;    // those of them that are online now
+  std::vector<int> online;  // the selected CPUs that are online now
   bool covers_all_cpus = false;
   Hierarchies hierarchies;
-  ProbeConfig config;           // still without the counters
-  uint64_t drain_every_ns = 0;  // 0 if the maps cannot fill up
+  std::optional<ChosenCgroup> chosen_cgroup;
+  uint64_t sample_ring_bytes = 0;  // for each CPU
+  ProbeConfig config;              // still without the counters
+  uint64_t drain_every_ns = 0;     // 0 if the maps cannot fill up
 
  private:
   void choose_cpus(const Host& host);

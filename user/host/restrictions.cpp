@@ -1,5 +1,6 @@
 #include "host/restrictions.hpp"
 
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -56,16 +57,38 @@ bool is_virtual_machine([[maybe_unused]] const Host& host) {
 #endif
 }
 
-bool is_emulated() {
+namespace {
+
+bool hypervisor_is([[maybe_unused]] std::string_view signature) {
 #ifdef __x86_64__
-  unsigned highest_leaf = 0;
-  std::array<unsigned, 3> vendor{};
-  __cpuid(0x40000000, highest_leaf, vendor[0], vendor[1], vendor[2]);
+  // In a VM the instruction takes microseconds.
+  static const std::array<unsigned, 3> vendor = [] {
+    unsigned highest_leaf = 0;
+    std::array<unsigned, 3> words{};
+    __cpuid(0x40000000, highest_leaf, words[0], words[1], words[2]);
+    return words;
+  }();
   return std::string_view(reinterpret_cast<const char*>(vendor.data()), sizeof(vendor)) ==
-         "TCGTCGTCGTCG";
+         signature;
 #else
-  return false;  // the probe itself finds the clock too slow to read
+  return false;  // under emulation, the probe itself finds the clock too slow to read
 #endif
+}
+
+}  // namespace
+
+bool is_emulated() { return hypervisor_is("TCGTCGTCGTCG"); }
+bool is_hyper_v() { return hypervisor_is("Microsoft Hv"); }
+
+std::optional<uint32_t> sample_rate_limit(const Host& host) {
+  const auto limit = host.number<uint32_t>("/proc/sys/kernel/perf_event_max_sample_rate");
+  return limit > 0U ? limit : std::nullopt;
+}
+
+Note lowered_rate_note(uint32_t wanted, uint32_t limit) {
+  return {.subject = fmt::format("{} Hz", wanted),
+          .reason = fmt::format("kernel.perf_event_max_sample_rate allows only {} Hz", limit),
+          .is_warning = true};
 }
 
 }  // namespace corebusy

@@ -61,9 +61,9 @@ const CorePmu* pmu_of_cpu(const std::vector<CorePmu>& pmus, int cpu) {
 
 double nominal_mhz(const Host& host, int cpu) {
   const std::string directory = cpu_directory(cpu);
-  const int mhz = host.number<int>(directory + "/acpi_cppc/nominal_freq").value_or(0);
-  return mhz > 0 ? mhz
-                 : host.number<int>(directory + "/cpufreq/base_frequency").value_or(0) / 1000.0;
+  const int khz = host.number<int>(directory + "/cpufreq/base_frequency").value_or(0);
+  return khz > 0 ? khz / 1000.0
+                 : host.number<int>(directory + "/acpi_cppc/nominal_freq").value_or(0);
 }
 
 Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
@@ -76,7 +76,6 @@ Place place_of(const Host& host, const std::vector<CorePmu>& pmus, int cpu) {
               .die = std::max(number("topology/die_id", 0), 0),
               .socket = number("topology/physical_package_id", -1),
               .type = "cpu",
-              .nominal_mhz = nominal_mhz(host, cpu),
               .max_mhz = number("cpufreq/cpuinfo_max_freq", 0) / 1000.0};
 #ifdef __aarch64__
   // A device tree numbers the cores anew in each cluster.

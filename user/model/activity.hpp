@@ -31,13 +31,11 @@ struct Activity {
   std::vector<Count> events;  // in the order of Run::events
   // A task's time as the kernel accounts it. The rates above are of busy_ns all the same.
   std::optional<uint64_t> billed_ns;
-};
 
-// A CPU's totals at one instant. They only grow, and a window is the difference of two.
-using Snapshot = Activity;
+  Activity& operator+=(const Activity& more);
+};
 
 // Right across a wrap, and 0 for a total that fell.
 uint64_t growth(uint64_t later, uint64_t earlier);
-Activity operator-(const Snapshot& later, const Snapshot& earlier);
 
 }  // namespace corebusy

@@ -41,7 +41,7 @@ Choice first_known(std::span<const uint32_t> order, std::initializer_list<Choice
 const SourceOrder& order_of(const Run& run) {
   static const SourceOrder of_first_release{{FromCycles, FromAperf, FromCyclesTime, FromProbe},
                                             {FromRefCycles, FromMperf, FromSched}};
-  return run.sources.cpu.empty() ? of_first_release : run.sources;
+  return run.sources.freq.empty() ? of_first_release : run.sources;
 }
 
 void add_three_figures(Usage& usage, const Activity& activity, const Reference& reference,
@@ -80,6 +80,8 @@ void add_three_figures(Usage& usage, const Activity& activity, const Reference& 
     usage.wall_ns = activity.span_ns;
     usage.busy_ns = std::min(*share.value, 1.0) * usage.wall_ns;
     usage.cpu_sources = share.source;
+  } else {
+    usage.wall_ns = usage.unjudged_ns = activity.span_ns;
   }
   usage.cpu_ns = usage.busy_ns;
   if (reference.nominal_mhz > 0) {

@@ -20,7 +20,8 @@ constexpr std::array usage_sums{&Usage::wall_ns,          &Usage::busy_ns,
                                 &Usage::sampling_ns,      &Usage::multiplexing_calls,
                                 &Usage::multiplexing_ns,  &Usage::side_band_calls,
                                 &Usage::side_band_ns,     &Usage::nominal_cycles,
-                                &Usage::nominal_span_ns,  &Usage::occurrences};
+                                &Usage::nominal_span_ns,  &Usage::occurrences,
+                                &Usage::unjudged_ns};
 constexpr std::array event_sums{&EventUsage::scaled, &EventUsage::enabled_ns,
                                 &EventUsage::running_ns, &EventUsage::counted_ns};
 
@@ -73,7 +74,7 @@ Figure Usage::steal_percent(double duration_ns) const {
 
 Figure Usage::average_mhz() const {
   const Figure freq = freq_mhz();
-  return freq ? ratio(busy_ns, wall_ns, *freq) : std::nullopt;
+  return freq ? ratio(busy_ns, wall_ns - unjudged_ns, *freq) : std::nullopt;
 }
 
 }  // namespace corebusy

@@ -31,6 +31,7 @@ struct EventUsage {
 // a ratio of two of them.
 struct Usage {
   double wall_ns = 0;
+  double unjudged_ns = 0;  // the part of that for which no source gave the busy share
   double busy_ns = 0;
   double cpu_ns = 0;      // the busy time, or for samples the time that they stand for
   double clocked_ns = 0;  // the busy time with a known clock
@@ -76,7 +77,7 @@ struct Usage {
   void divide(double runs);
 
   [[nodiscard]] Figure freq_mhz() const { return ratio(cycles, clocked_ns, 1000); }
-  [[nodiscard]] Figure cpu_percent() const { return ratio(busy_ns, wall_ns, 100); }
+  [[nodiscard]] Figure cpu_percent() const { return ratio(busy_ns, wall_ns - unjudged_ns, 100); }
   [[nodiscard]] Figure core_busy_percent() const { return ratio(nominal_ns, rated_ns, 100); }
   [[nodiscard]] Figure average_mhz() const;
   [[nodiscard]] Figure nominal_mhz() const { return ratio(nominal_cycles, nominal_span_ns, 1000); }

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "model/quantities.hpp"
 #include "perf/generic_events.hpp"
+#include "perf/tracepoints.hpp"
 
 namespace corebusy {
 namespace {
@@ -20,31 +21,20 @@ Error bad_event(std::string_view event, std::string_view cause) {
 class PmuFiles {
  public:
   PmuFiles(const Host& host, std::string_view name)
-      : host_(host), directory_(entry_named(std::string(pmu_directory), name)) {}
+      : host_(host), directory_(entry_named(host, std::string(pmu_directory), name)) {}
 
   [[nodiscard]] std::string name() const { return directory_.substr(directory_.rfind('/') + 1); }
   [[nodiscard]] std::string text(std::string_view file) const {
     return host_.text(fmt::format("{}/{}", directory_, file));
   }
   [[nodiscard]] std::string entry(std::string_view folder, std::string_view name) const {
-    return host_.text(entry_named(fmt::format("{}/{}", directory_, folder), name));
+    return host_.text(entry_named(host_, fmt::format("{}/{}", directory_, folder), name));
   }
   [[nodiscard]] std::vector<int> cpu_list(std::string_view file) const {
     return host_.cpu_list(fmt::format("{}/{}", directory_, file));
   }
 
  private:
-  // Matched without regard to case, and never a path of the user's making.
-  [[nodiscard]] std::string entry_named(const std::string& directory, std::string_view name) const {
-    const bool is_entry = !name.empty() && !name.starts_with('.') && name.find('/') == name.npos;
-    std::string exact = fmt::format("{}/{}", directory, name);
-    if (is_entry && host_.can_read(exact)) return exact;
-    for (const std::string& entry : host_.list(directory)) {
-      if (lowercase(entry) == lowercase(name)) return fmt::format("{}/{}", directory, entry);
-    }
-    return directory + "/ ";
-  }
-
   const Host& host_;
   std::string directory_;
 };
@@ -120,6 +110,16 @@ EventSpec pmu_event(const Host& host, std::string_view pmu_name, std::string_vie
 
 }  // namespace
 
+std::string entry_named(const Host& host, const std::string& directory, std::string_view name) {
+  const bool is_entry = !name.empty() && !name.starts_with('.') && name.find('/') == name.npos;
+  std::string exact = fmt::format("{}/{}", directory, name);
+  if (is_entry && host.can_read(exact)) return exact;
+  for (const std::string& entry : host.list(directory)) {
+    if (lowercase(entry) == lowercase(name)) return fmt::format("{}/{}", directory, entry);
+  }
+  return directory + "/ ";
+}
+
 bool EventSpec::is_on_cpu(int cpu) const {
   return missing.empty() && (cpus.empty() || std::ranges::binary_search(cpus, cpu));
 }
@@ -153,6 +153,10 @@ EventSpec parse_event(const Host& host, std::string_view text) {
   if (slashes != 0 && slashes != 2) {
     throw bad_event(text, "a PMU's event has two slashes, like msr/tsc/");
   }
+  if (slashes == 0 && name.find(':') != std::string_view::npos &&
+      !generic_event(trim(name.substr(0, name.find(':'))))) {
+    if (auto tracepoint = tracepoint_event(host, name)) return *tracepoint;
+  }
   const size_t open = name.find('/');
   const size_t end = slashes != 0 ? name.rfind('/') : std::min(name.find(':'), name.size());
   auto event = slashes != 0 ? pmu_event(host, trim(name.substr(0, open)),
@@ -161,7 +165,7 @@ EventSpec parse_event(const Host& host, std::string_view text) {
   if (!event) {
     throw usage_error(fmt::format(
         "unknown event '{}'; use a generic name such as cycles or page-faults, pmu/name/, "
-        "pmu/term=N/ or rNNNN",
+        "pmu/term=N/, rNNNN or subsystem:tracepoint",
         trim(text)));
   }
   std::string_view modifiers = trim(name.substr(std::min(end + 1, name.size())));

@@ -25,6 +25,9 @@ struct EventSpec {
   [[nodiscard]] bool is_software(uint64_t software_config) const;
 };
 
+// The path of a directory's entry, matched without regard to case. Never one of the user's making.
+std::string entry_named(const Host& host, const std::string& directory, std::string_view name);
+
 // Splits at the commas that are not inside "pmu/.../".
 std::vector<std::string> split_event_list(std::string_view list);
 

@@ -34,7 +34,9 @@ perf_event_attr attributes_for(const EventSpec& event, const std::vector<CorePmu
 
 PerfEvent::PerfEvent(const perf_event_attr& attributes, int cpu, int group_leader)
     : fd_(syscall(SYS_perf_event_open, &attributes, -1, cpu, group_leader, PERF_FLAG_FD_CLOEXEC)),
-      error_(fd_ ? 0 : errno) {
+      error_(fd_ ? 0 : errno),
+      may_hold_counter_(attributes.type != PERF_TYPE_SOFTWARE &&
+                        attributes.type != PERF_TYPE_TRACEPOINT) {
   if (error_ == EMFILE || error_ == ENFILE || error_ == ENOMEM) {
     throw system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error_);
   }
@@ -44,6 +46,20 @@ PerfEvent::PerfEvent(const perf_event_attr& attributes, int cpu, int group_leade
         "the kernel refuses perf events; run as root on the host, or in a container allow "
         "CAP_PERFMON and the perf_event_open call");
   }
+}
+
+// A BPF map keeps an event alive for some 20 ms after it is closed, and the next user would find
+// its counter taken.
+PerfEvent::~PerfEvent() {
+  if (fd_ && may_hold_counter_) ioctl(fd(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+PerfEvent& PerfEvent::operator=(PerfEvent&& other) noexcept {
+  const PerfEvent old(std::move(*this));
+  fd_ = std::move(other.fd_);
+  error_ = other.error_;
+  may_hold_counter_ = other.may_hold_counter_;
+  return *this;
 }
 
 std::optional<Count> PerfEvent::read() const {

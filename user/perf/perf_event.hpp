@@ -20,6 +20,9 @@ class PerfEvent {
   // Stays closed, with error() set, if the machine lacks the event. Throws if we lack the right
   // or the descriptors, as going on would leave some CPUs out.
   PerfEvent(const perf_event_attr& attributes, int cpu, int group_leader = -1);
+  PerfEvent(PerfEvent&&) = default;
+  PerfEvent& operator=(PerfEvent&& other) noexcept;
+  ~PerfEvent();
 
   explicit operator bool() const { return static_cast<bool>(fd_); }
   [[nodiscard]] int fd() const { return fd_.get(); }
@@ -34,6 +37,7 @@ class PerfEvent {
  private:
   Fd fd_;
   int error_ = 0;
+  bool may_hold_counter_ = false;
 };
 
 }  // namespace corebusy

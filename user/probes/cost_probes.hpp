@@ -11,16 +11,19 @@ struct cost_bpf;
 
 namespace corebusy {
 
-// The hooks that time perf's multiplexing and side-band work.
+// The hooks that time one kind of perf's work: multiplexing or side-band records.
 class CostProbes {
  public:
   // Throws if the kernel refuses them.
-  explicit CostProbes(uint32_t cpu_slots);
+  CostProbes(cb_cost_kind kind, uint32_t cpu_slots);
 
-  [[nodiscard]] Cost total(int cpu, cb_cost_kind kind) const;
+  [[nodiscard]] Cost total(int cpu) const;
   [[nodiscard]] std::vector<ProgramCost> program_costs() const;
 
  private:
+  int attach(const char* function, bool by_kprobe, uint32_t cpu_slots);
+
+  cb_cost_kind kind_;
   std::unique_ptr<cost_bpf, void (*)(cost_bpf*)> programs_;
   Mapping costs_;
 };

@@ -1,11 +1,9 @@
 #pragma once
 
+#include "probes/bpf_calls.hpp"
+
 namespace corebusy {
 
-// libbpf is silent otherwise.
-void show_libbpf_log(bool show);
-
-// Not under kernel lockdown in confidentiality mode.
-bool bpf_can_read_kernel_memory();
+inline void show_libbpf_log(bool show) { show_bpf_logs(show); }
 
 }  // namespace corebusy

@@ -4,26 +4,46 @@
 
 #include "bpf/shared.h"
 
+struct perf_buffer;
 struct ring_buffer;
 
 namespace corebusy {
 
-// Reads the rare, large or optional records that do not fit a sum.
-class RecordRing {
- public:
-  // `size` includes the header.
-  using Reader = std::function<void(const cb_record_header& record, size_t size)>;
+// Takes one of the rare, large or optional records that do not fit a sum. `size` includes the
+// header, and may include padding.
+using RecordReader = std::function<void(const cb_record_header& record, size_t size)>;
 
-  RecordRing(int map_fd, Reader reader);
-  RecordRing(const RecordRing&) = delete;
-  RecordRing& operator=(const RecordRing&) = delete;
-  ~RecordRing();
+// The ring that all CPUs share.
+class NoticeRing {
+ public:
+  NoticeRing(int map_fd, RecordReader reader);
+  NoticeRing(const NoticeRing&) = delete;
+  NoticeRing& operator=(const NoticeRing&) = delete;
+  ~NoticeRing();
 
   void drain();
 
  private:
-  Reader reader_;
+  RecordReader reader_;
   ring_buffer* ring_;
+};
+
+// The sampler's ring on one CPU.
+class SampleRing {
+ public:
+  // Stays closed if the CPU is offline. `bytes` is a power of two.
+  SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader);
+  SampleRing(const SampleRing&) = delete;
+  SampleRing& operator=(const SampleRing&) = delete;
+  ~SampleRing();
+
+  // Readable when it is a quarter full; -1 if it is closed.
+  [[nodiscard]] int fd() const;
+  void drain();
+
+ private:
+  RecordReader reader_;
+  perf_buffer* ring_;
 };
 
 }  // namespace corebusy

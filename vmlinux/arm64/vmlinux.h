@@ -11,18 +11,12 @@ typedef short unsigned int __be16;
 typedef unsigned int __be32;
 typedef unsigned int __wsum;
 
-enum cgroup_subsys_id {
-  cpu_cgrp_id = 1,
-  cpuacct_cgrp_id = 2,
+enum bpf_map_type {
+  BPF_MAP_TYPE_ARRAY = 2,
 };
 
-enum bpf_map_type {
-  BPF_MAP_TYPE_HASH = 1,
-  BPF_MAP_TYPE_ARRAY = 2,
-  BPF_MAP_TYPE_PROG_ARRAY = 3,
-  BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
-  BPF_MAP_TYPE_PERCPU_ARRAY = 6,
-  BPF_MAP_TYPE_RINGBUF = 27,
+enum {
+  BPF_F_CURRENT_CPU = 4294967295,
 };
 
 enum {
@@ -66,44 +60,3 @@ struct bpf_perf_event_value {
   long long unsigned int enabled;
   long long unsigned int running;
 };
-
-struct kernfs_node {
-  const char *name;
-  long long unsigned int id;
-} __attribute__((preserve_access_index));
-
-struct cgroup_root {
-  int hierarchy_id;
-} __attribute__((preserve_access_index));
-
-struct cgroup_subsys_state {
-  struct cgroup *cgroup;
-  struct cgroup_subsys_state *parent;
-} __attribute__((preserve_access_index));
-
-struct cgroup {
-  struct cgroup_subsys_state self;
-  int level;
-  struct kernfs_node *kn;
-  struct cgroup_root *root;
-} __attribute__((preserve_access_index));
-
-struct css_set {
-  struct cgroup_subsys_state *subsys[14];
-} __attribute__((preserve_access_index));
-
-struct upid {
-  int nr;
-  struct pid_namespace *ns;
-} __attribute__((preserve_access_index));
-
-struct pid {
-  unsigned int level;
-  struct upid numbers[0];
-} __attribute__((preserve_access_index));
-
-struct task_struct {
-  struct task_struct *group_leader;
-  struct pid *thread_pid;
-  struct css_set *cgroups;
-} __attribute__((preserve_access_index));

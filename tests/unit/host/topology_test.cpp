@@ -28,7 +28,7 @@ TEST_F(Topology, HybridCoresHaveTheirTypeAndRates) {
   const auto place = [&](int cpu) {
     const Place found = place_of(host, core_pmus(host), cpu);
     return fmt::format("{} S{} D{} C{} N{} {} {}", found.type, found.socket, found.die, found.core,
-                       found.node, found.nominal_mhz, found.max_mhz);
+                       found.node, nominal_mhz(host, cpu), found.max_mhz);
   };
   EXPECT_EQ(place(3), "core S1 D0 C4 N2 2100 5200");
   EXPECT_EQ(place(4), "atom S-1 D0 C8 N-1 1500 0");

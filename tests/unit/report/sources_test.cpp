@@ -169,26 +169,5 @@ TEST(Figures, ASuspendedWindowIsLeftOutOfTheSummary) {
   EXPECT_EQ(Shown({}, stat_by(""), {usual, suspended, usual}).total(three_figures), "3000 50 150");
 }
 
-TEST(Snapshots, ACounterThatWrapsGivesTheRightDifference) {
-  Snapshot earlier;
-  Snapshot later = running(3000, 0.5);
-  earlier.roles[Cycles].value = -1000;
-  later.roles[Cycles].value -= 1000;
-  EXPECT_EQ(figures_and_sources({cpu_with(0, later - earlier)}),
-            "3000 50 150 from cycles, ref-cycles, aperf");
-}
-
-TEST(Snapshots, ACounterThatFallsGivesWayToTheNextSource) {
-  Snapshot earlier{.nmi_count = 7, .events = {{500}}};
-  Snapshot later = running(3000, 0.5);
-  later.events = {counted(400)};
-  earlier.roles[Cycles].value = earlier.roles[RefCycles].value = 5'000'000'000;
-  const CpuWindow cpu = cpu_with(0, later - earlier);
-  EXPECT_EQ(figures_and_sources({cpu}), "3000 50 150 from aperf, mperf, aperf");
-  EXPECT_EQ(cpu.activity.nmi_count, 0);
-  EXPECT_EQ(Shown({.events = {"branches"}}, stat_by(""), {window_of({cpu})}).total("branches"),
-            "-");
-}
-
 }  // namespace
 }  // namespace corebusy

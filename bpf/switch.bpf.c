@@ -1,0 +1,183 @@
+// Charges each slice of time, and what the counters counted in it, to the task that ran.
+#include "slices.h"
+
+extern struct map task_rows_0, task_rows_1;  // struct cb_task_row, by struct cb_task_key
+
+// Null if the map is full.
+CB_INLINE struct cb_thread* enlist_current_thread(void) {
+  const __u64 task = bpf_get_current_task();
+  struct cb_thread* thread = thread_at(task);
+  if (thread) return thread;
+  bpf_map_update_elem(&threads, &task, &globals.zeros, BPF_NOEXIST);
+  return thread_at(task);
+}
+
+// Who the slice that began at `from` belongs to. Returns the thread's entry, if it has one.
+CB_INLINE struct cb_thread* identify(struct cb_identity* who, const struct cb_mark* from,
+                                     const struct cb_mark* to) {
+  const __u64 ids = bpf_get_current_pid_tgid();
+  struct cb_thread* thread = thread_at(bpf_get_current_task());
+  if (thread && !((thread->generation ^ (__u32)to->generation) | (thread->ids ^ ids))) {
+    *who = thread->who;
+    return thread;
+  }
+  describe(who);
+  thread = enlist_current_thread();
+  if (!thread) return 0;
+  const __u64 old_cgroup = thread->who.key.cgroup;
+  const __u32 was_in_cgroup = thread->who.is_in_cgroup;
+  // If another task moved it during the slice, nearly all of the slice came before the move:
+  // the loader ends a long one as soon as it hears.
+  const __u64 was_moved =
+      mask_if_positive(thread->generation) &
+      (~mask_if_different(thread->generation, (__u32)from->generation) |
+       mask_if_positive((__s64)thread->moved_generation - (__u32)from->generation));
+  thread->who = *who;
+  thread->ids = ids;
+  thread->generation = to->generation;
+  who->key.cgroup = choose(was_moved, old_cgroup, who->key.cgroup);
+  who->is_in_cgroup = choose(was_moved, was_in_cgroup, who->is_in_cgroup);
+  return thread;
+}
+
+// The kernel's account of a task has its wake-up, and may leave out interrupts and stolen time.
+// It is up to date at a switch. At other times it lags, and our own clock fills in.
+CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* from,
+                             const struct cb_mark* to, __u64 is_switch) {
+  const __s64 ran_ns = growth_of(from, to, CB_SPAN);
+  if (!settings.has_kernel_types) return ran_ns;
+  const __s64 owed_ns = WORD(bpf_get_current_task(), task_runtime) - from->billed_runtime_ns;
+  __s64 ns = lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
+  // What was owed when we started is not ours to bill.
+  ns = choose(mask_if_positive(from->switched_in_ns), ns, lesser(ns, ran_ns));
+  // A window never holds more than its length.
+  const __u64* edge = cpu->edge.reading.clocks;
+  const __s64 room_ns = (to->reading.clocks[CB_SPAN] - edge[CB_SPAN]) -
+                        (from->reading.clocks[CB_BILLED] - edge[CB_BILLED]);
+  return greater(lesser(ns, room_ns), 0);
+}
+
+// Reading a counter costs as much as all the rest, so those of page faults are read only after one.
+CB_INLINE void read_hot_counters(const struct cb_cpu* cpu, const struct cb_mark* from,
+                                 struct cb_mark* to, __u64 may_have_faulted) {
+  cb_for_each_counter(slot, settings.hot_counter_count) {
+    if (settings.fault_counters >> slot & 1 && !may_have_faulted) {
+      to->reading.counters[slot] = from->reading.counters[slot];
+      to->reading.failed |= from->reading.failed & 1ULL << slot;
+    } else {
+      read_counter(cpu, slot, &to->reading);
+    }
+  }
+}
+
+// Returns whether the task may have had a page fault counted in this slice.
+CB_INLINE __u64 end_slice_of_task(const struct cb_cpu* cpu, struct cb_identity* who,
+                                  const struct cb_mark* from, struct cb_mark* to, __u64 is_switch,
+                                  __u64 faulted) {
+  continue_task(from, to, growth_of(from, to, CB_SPAN), time_to_bill(cpu, from, to, is_switch));
+  to->reading.clocks[CB_SWITCHES] += is_switch & 1;
+  struct cb_thread* thread = identify(who, from, to);
+  __u64 faulted_before = 1;
+  if (thread) {
+    const __u32 here = bpf_get_smp_processor_id() + 1;
+    to->reading.clocks[CB_MIGRATIONS] +=
+        1 & mask_if_positive(thread->last_cpu) & mask_if_positive(thread->last_cpu ^ here);
+    // perf does not count a task's last switches either.
+    to->reading.clocks[CB_SWITCHES] -= is_switch & thread->is_exiting;
+    thread->last_cpu = here;
+    thread->last_ran_ns = to->reading.clocks[CB_SPAN];
+    // The kernel announces a fault before it counts it, and can preempt the task in between.
+    faulted_before = thread->faulted;
+    thread->faulted = faulted;
+  }
+  complete_key(&who->key);
+  return faulted | faulted_before;
+}
+
+CB_INLINE struct cb_task_row* find_task_row(struct cb_task_cpu* tasks, struct map* rows,
+                                            const struct cb_task_key* key) {
+  struct cb_task_row* row = bpf_map_lookup_elem(rows, key);
+  if (row) return row;
+  bpf_map_update_elem(rows, key, &globals.zeros, BPF_NOEXIST);
+  if (settings.rows_per_notice && !(++tasks->new_rows & (settings.rows_per_notice - 1))) {
+    notify_loader(CB_FILLING_RECORD, 0);
+  }
+  return bpf_map_lookup_elem(rows, key);
+}
+
+CB_INLINE void charge(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
+                      const struct cb_task_key* key, const struct cb_mark* from,
+                      const struct cb_mark* to) {
+  struct cb_task_row* row = cpu->edge.bank ? find_task_row(tasks, &task_rows_1, key)
+                                           : find_task_row(tasks, &task_rows_0, key);
+  if (!row) {
+    tasks->overflowed++;
+    row = &tasks->overflow[volatile_word(cpu->edge.bank) & 1];
+  }
+  row->last_ns = to->reading.clocks[CB_SPAN];
+  cb_add_growth(&row->sums, &from->reading, &to->reading, settings.hot_counter_count);
+}
+
+CB_INLINE void end_window_at(struct cb_cpu* cpu, const struct cb_mark* mark, __u64 flags) {
+  struct cb_reading* edge = &cpu->edge.reading;
+#pragma unroll
+  for (int i = 0; i < CB_CLOCKS; i++) edge->clocks[i] = mark->reading.clocks[i];
+  edge->failed = mark->reading.failed;
+  cb_for_each_counter(slot, settings.counter_count) {
+    if (slot < settings.hot_counter_count) {
+      edge->counters[slot] = mark->reading.counters[slot];
+    } else {
+      read_counter(cpu, slot, edge);
+    }
+  }
+  finish_edge(cpu, flags);
+}
+
+// At a switch the current task is still the outgoing one, and the arguments are: whether it was
+// preempted, the task itself, and the next. The loader runs this too, with edge flags and no task.
+// The two runs cannot overlap: a switch has interrupts off, and the loader's has preemption off.
+HOOK(on_switch)(volatile __u64* args) {
+  struct cb_cpu* cpu = this_cpu();
+  struct cb_task_cpu* tasks = entry_of_this_cpu(&task_cpus);
+  if (!cpu || !tasks) return 0;
+  const __u64 is_switch = mask_if_different(args[1], 0);
+  if (is_switch & ~mask_if_positive(tasks->slice)) return 0;
+  const __u64 cut = volatile_word(tasks->cut);
+  const struct cb_mark* from = start_of_slice(tasks, tasks->slice, cut);
+  struct cb_mark* to = mark_at(tasks, ~tasks->slice & 1);
+  tasks->used_cut = choose(mask_if_cut(cut, tasks->slice), cut, tasks->used_cut);
+  to->generation = volatile_word(globals.generation);
+  read_clocks(cpu, &to->reading);
+
+  __u64 may_have_faulted = 1 & ~mask_if_different(tasks->faulted_slice, tasks->slice);
+  struct cb_identity who;
+  if (in_idle_task()) {
+    tasks->idle_task = bpf_get_current_task();
+    describe_idle_task(&who);
+    continue_task(from, to, 0, 0);
+    to->reading.clocks[CB_SWITCHES] += is_switch & 1;
+  } else {
+    may_have_faulted = end_slice_of_task(cpu, &who, from, to, is_switch, may_have_faulted);
+  }
+  read_hot_counters(cpu, from, to, may_have_faulted | ~is_switch);
+
+  const __u64 is_rebase = ~is_switch & mask_if_positive(args[0] & CB_EDGE_REBASE);
+  if (is_wanted(&who) & ~is_rebase) charge(cpu, tasks, &who.key, from, to);
+  if (is_switch | is_rebase) {
+    const __u64 next = choose(is_switch, args[2], bpf_get_current_task());
+    tasks->running_task = next;
+    if (settings.has_kernel_types) to->billed_runtime_ns = WORD(next, task_runtime);
+    to->switched_in_ns = to->reading.clocks[CB_SPAN] & is_switch;
+  }
+  compiler_barrier();
+  volatile_word(tasks->slice) = tasks->slice + 1;
+  if (!(args[1] | (args[0] & CB_EDGE_SETTLE))) end_window_at(cpu, to, args[0]);
+  return 0;
+}
+
+// The kernel announces a page fault with interrupts off.
+HOOK(on_fault)(void* args) {
+  struct cb_task_cpu* tasks = entry_of_this_cpu(&task_cpus);
+  if (tasks) tasks->faulted_slice = tasks->slice;
+  return 0;
+}

@@ -1,0 +1,49 @@
+// libbpf's own calls for making maps and programs first probe the kernel with more of both, which
+// takes a fifth of our start-up time. These do not.
+#pragma once
+
+#include <bpf/bpf.h>
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "model/window.hpp"
+
+namespace corebusy {
+
+// The kernel refused a map or a program.
+class LoadError : public Error {
+ public:
+  explicit LoadError(int code);
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+struct MapShape {
+  bpf_map_type type;
+  size_t key_size;
+  size_t value_size;
+  uint32_t entries;
+  uint32_t flags = 0;
+};
+
+Fd make_map(std::string_view name, const MapShape& shape);
+Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code);
+
+// Returns the program's result, or a negative error. A negative CPU means wherever we are.
+int run_program(const Fd& program, std::array<uint64_t, 3> arguments, int cpu = -1);
+bpf_prog_info program_info(int program);
+// It grows only while the kernel's run statistics are on.
+Cost cost_of_program(int program);
+
+// The logs of libbpf and of the verifier, which are silent otherwise.
+void show_bpf_logs(bool show);
+// Not under kernel lockdown in confidentiality mode.
+bool bpf_can_read_kernel_memory();
+
+}  // namespace corebusy

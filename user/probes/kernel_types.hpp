@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "bpf/shared.h"
+
+namespace corebusy {
+
+// Fills in settings.offsets, as far as the other settings need them, from the kernel's own types
+// or from `btf_file`. Throws if they cannot be read.
+void find_kernel_offsets(cb_settings& settings, const std::string& btf_file);
+
+}  // namespace corebusy
