@@ -49,6 +49,10 @@ int exit_status_of(std::span<char*> arguments) noexcept {
     if (error.kind() == Error::Kind::ClosedPipe) return 0;
     say(error.what());
     return error.kind() == Error::Kind::Usage ? 2 : failure;
+  } catch (const std::bad_alloc&) {
+    say("out of memory; a report needs less in intervals (-I), without stacks, or with fewer keys "
+        "in --by");
+    return failure;
   } catch (const std::exception& error) {
     say(error.what());
     return failure;

@@ -9,6 +9,7 @@ from pytest import approx
 from harness.confinement import with_private_mounts
 from harness.figures import csv_rows
 from harness.machine import CPUS, HAS_TSC, PMUS, interrupts
+from harness.metrics import Endpoint
 from harness.noise import attempts, noisy
 from harness.output import only, row
 from harness.workloads import WORK_CPU
@@ -94,6 +95,26 @@ def test_residency_is_a_share_of_the_tsc(corebusy, sysfs):
     report = corebusy.report("-d", 0.1, "--columns=pkg_c6_percent", prefix=prefix)
     with noisy():
         assert report["total"]["pkg_c6_percent"] == approx(25, rel=0.02)
+
+
+@pytest.mark.parametrize("by", ["cpu", "cgroup"])
+def test_serve_exports_the_sensors_that_columns_names(corebusy, sysfs, by):
+    events = {"events/energy-pkg": "event=0", "events/energy-pkg.scale": "42e-9"}
+    prefix = sysfs(pmus=package_pmu("power", "software", events))
+    endpoint = Endpoint(corebusy, "--by", by, "--columns=+pkg_watts,irq_count,ram_watts", prefix=prefix)
+    first = endpoint.scrape()
+    time.sleep(0.3)
+    second = endpoint.scrape()
+    second.assert_clean()
+    second.assert_follows(first)
+    assert second.total("cpu_irqs_total") > 0 and not second.find("cpu_ram_joules_total")
+    joules = second.value("cpu_pkg_joules_total") - first.value("cpu_pkg_joules_total")
+    with noisy():
+        assert joules / (second.read_at - first.read_at) == approx(42, rel=0.05)
+
+
+def test_serve_refuses_a_column_that_is_no_sensor(corebusy):
+    assert "+pkg_watts" in corebusy.run("serve", "--columns=+freq_mhz", status=2).stderr
 
 
 def test_temperatures_come_from_hwmon(corebusy, sysfs):

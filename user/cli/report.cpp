@@ -8,12 +8,14 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/late_names.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "recording/reader.hpp"
+#include "report/descriptor.hpp"
 
 namespace corebusy {
 namespace {
@@ -32,7 +34,11 @@ std::ifstream open_recording(const std::string& path) {
 class Replay {
  public:
   Replay(const std::string& path, const Options& options)
-      : path_(path), options_(options), file_(open_recording(path)), reader_(file_, path) {}
+      : path_(path),
+        options_(options),
+        file_(open_recording(path)),
+        reader_(file_, path),
+        late_names_(path, reader_.run()) {}
 
   void require_what_is_asked_for() const {
     const ViewOptions& view = options_.view;
@@ -65,6 +71,7 @@ class Replay {
     bool has_any = false;
     while (std::optional<Window> window = reader_.next()) {
       keep_chosen_cpus(*window);
+      if (options_.view.descriptor().is_sampled) late_names_.apply_to(*window);
       has_any = true;
       const uint64_t reach_ns = window->elapsed_ns;  // an edge can be late, but never early
       const bool is_last =
@@ -122,6 +129,7 @@ class Replay {
   const Options& options_;
   std::ifstream file_;
   RecordingReader reader_;
+  LateNames late_names_;
   bool found_chosen_cpu_ = false;
 };
 

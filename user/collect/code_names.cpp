@@ -4,8 +4,8 @@ namespace corebusy {
 
 CodeNames::Stack CodeNames::stack_of(uint32_t pid, uint64_t time_ns,
                                      std::span<const uint64_t> addresses,
-                                     std::string_view root_label) {
-  const std::optional<uint32_t> leaf = location_at(pid, addresses[0], time_ns);
+                                     std::string_view root_label, Addresses kept) {
+  const std::optional<uint32_t> leaf = location_at(pid, addresses[0], time_ns, kept);
   std::vector<uint32_t> stack{leaf ? *leaf : labelled(unknown_label)};
   for (size_t i = 1; i < addresses.size(); i++) {
     const bool in_kernel = is_kernel_address(addresses[i]);
@@ -13,7 +13,7 @@ CodeNames::Stack CodeNames::stack_of(uint32_t pid, uint64_t time_ns,
     const bool is_return = in_kernel == is_kernel_address(addresses[i - 1]);
     // Code without frame pointers leaves garbage, such as 0 or what looks like a kernel address.
     if (addresses[i] == 0 || (in_kernel && !is_return)) break;
-    const auto caller = location_at(pid, addresses[i] - (is_return ? 1 : 0), time_ns);
+    const auto caller = location_at(pid, addresses[i] - (is_return ? 1 : 0), time_ns, kept);
     if (!caller) break;
     if (*caller != stack.back() || !in_kernel || kernel_symbol_) stack.push_back(*caller);
   }
@@ -21,7 +21,8 @@ CodeNames::Stack CodeNames::stack_of(uint32_t pid, uint64_t time_ns,
   return tables_.stack(std::move(stack));
 }
 
-std::optional<uint32_t> CodeNames::location_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
+std::optional<uint32_t> CodeNames::location_at(uint32_t pid, uint64_t address, uint64_t time_ns,
+                                               Addresses kept) {
   if (is_kernel_address(address)) {
     const auto [entry, is_new] = kernel_locations_.try_emplace(address);
     if (is_new) entry->second = tables_.location(kernel_frame(address));
@@ -30,13 +31,16 @@ std::optional<uint32_t> CodeNames::location_at(uint32_t pid, uint64_t address, u
   if (pid == 0) return std::nullopt;
   CodeName name = symbolizer_.resolve(pid, address, time_ns);
   if (name.dso == unknown_label && name.symbol == unknown_label) return std::nullopt;
-  return tables_.location({.name = std::move(name.dso),
-                           .path = std::move(name.path),
-                           .build_id = std::move(name.build_id),
-                           .generated = name.generated,
-                           .hint = std::move(name.hint)},
-                          {std::move(name.symbol), std::move(name.linkage_name), name.resolved},
-                          name.address);
+  CodeTables::Mapping mapping{.name = std::move(name.dso),
+                              .path = std::move(name.path),
+                              .build_id = std::move(name.build_id),
+                              .generated = name.generated,
+                              .hint = std::move(name.hint)};
+  CodeTables::Function function{std::move(name.symbol), std::move(name.linkage_name),
+                                name.resolved};
+  return kept == Addresses::Exact
+             ? tables_.location(std::move(mapping), std::move(function), name.address)
+             : tables_.shared_location(std::move(mapping), std::move(function), name.address);
 }
 
 uint32_t CodeNames::labelled(std::string_view label) {

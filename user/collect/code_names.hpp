@@ -19,20 +19,24 @@ class CodeNames {
   // Gives a name such as "do_idle" or "ext4_readdir [ext4]", or an empty one.
   using KernelSymbol = std::function<std::string(uint64_t address)>;
 
+  // Summed samples of one function have equal stacks only with PerFunction.
+  enum class Addresses { PerFunction, Exact };
+
   // `kernel_symbol` is null if the kernel's names must stay hidden.
   CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol)
       : symbolizer_(symbolizer), kernel_symbol_(std::move(kernel_symbol)) {}
 
   // `addresses` start with the sampled one. A `root_label` stands for callers that are missing.
   Stack stack_of(uint32_t pid, uint64_t time_ns, std::span<const uint64_t> addresses,
-                 std::string_view root_label = {});
+                 std::string_view root_label = {}, Addresses kept = Addresses::PerFunction);
   Stack labelled_stack(std::string_view label) { return tables_.stack({labelled(label)}); }
   // Gives the window what its stacks refer to, and the names that came late.
   void finish_window(Window& window);
 
  private:
   // Nothing for an address that is in no known mapping.
-  std::optional<uint32_t> location_at(uint32_t pid, uint64_t address, uint64_t time_ns);
+  std::optional<uint32_t> location_at(uint32_t pid, uint64_t address, uint64_t time_ns,
+                                      Addresses kept);
   uint32_t labelled(std::string_view label);
   Frame kernel_frame(uint64_t address);
 

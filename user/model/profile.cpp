@@ -23,8 +23,7 @@ std::vector<Value> take_in_order(std::map<Value, uint32_t>& indexes) {
 Frame CodeTables::frame_of(const Location& location) const {
   const Mapping& mapping = mappings[location.mapping];
   const Function& function = functions[location.function];
-  return {mapping.name,      function.name,     mapping.kernel,
-          function.resolved, mapping.generated, function.linkage_name};
+  return {mapping.name, function.name, mapping.kernel, function.resolved, mapping.generated};
 }
 
 uint32_t CodeTablesBuilder::location(CodeTables::Mapping mapping, CodeTables::Function function,
@@ -33,10 +32,19 @@ uint32_t CodeTablesBuilder::location(CodeTables::Mapping mapping, CodeTables::Fu
                              intern(functions_, std::move(function)), address});
 }
 
+uint32_t CodeTablesBuilder::shared_location(CodeTables::Mapping mapping,
+                                            CodeTables::Function function, uint64_t address) {
+  const std::pair place(intern(mappings_, std::move(mapping)),
+                        intern(functions_, std::move(function)));
+  const auto [entry, is_new] = shared_.try_emplace(place);
+  if (is_new) entry->second = intern(locations_, {place.first, place.second, address});
+  return entry->second;
+}
+
 uint32_t CodeTablesBuilder::location(Frame frame) {
   return location(
       {.name = std::move(frame.dso), .kernel = frame.kernel, .generated = frame.generated},
-      {std::move(frame.symbol), std::move(frame.linkage_name), frame.resolved}, 0);
+      {.name = std::move(frame.symbol), .resolved = frame.resolved}, 0);
 }
 
 uint32_t CodeTablesBuilder::stack(std::vector<uint32_t> locations) {
@@ -44,6 +52,7 @@ uint32_t CodeTablesBuilder::stack(std::vector<uint32_t> locations) {
 }
 
 CodeTables CodeTablesBuilder::take() {
+  shared_.clear();
   return {take_in_order(mappings_), take_in_order(functions_), take_in_order(locations_),
           take_in_order(stacks_)};
 }

@@ -16,7 +16,6 @@ struct Frame {
   bool kernel = false;
   bool resolved = false;
   bool generated = false;
-  std::string linkage_name;
 
   auto operator<=>(const Frame&) const = default;
 };
@@ -46,8 +45,9 @@ struct CodeTables {
   struct Location {
     uint32_t mapping = 0;
     uint32_t function = 0;
-    // The offset in the file, or the virtual address of generated code. It is 0 in the kernel,
-    // whose layout a recording must not give away, and in version 1 recordings.
+    // The offset in the file, or the virtual address of generated code. Summed samples share one
+    // of their function's addresses. It is 0 in the kernel, whose layout a recording must not
+    // give away, and in version 1 recordings.
     uint64_t address = 0;
 
     auto operator<=>(const Location&) const = default;
@@ -74,6 +74,10 @@ struct CodeTables {
 class CodeTablesBuilder {
  public:
   uint32_t location(CodeTables::Mapping mapping, CodeTables::Function function, uint64_t address);
+  // One location for the whole function, at the first address given. With a location for each
+  // instruction, a real program's recording is over three times the size.
+  uint32_t shared_location(CodeTables::Mapping mapping, CodeTables::Function function,
+                           uint64_t address);
   // For code of which only the name is known.
   uint32_t location(Frame frame);
   uint32_t stack(std::vector<uint32_t> locations);
@@ -84,6 +88,7 @@ class CodeTablesBuilder {
   std::map<CodeTables::Mapping, uint32_t> mappings_;
   std::map<CodeTables::Function, uint32_t> functions_;
   std::map<CodeTables::Location, uint32_t> locations_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> shared_;  // by mapping and function
   std::map<CodeTables::Stack, uint32_t> stacks_;
 };
 

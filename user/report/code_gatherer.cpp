@@ -21,7 +21,7 @@ class WindowFrames {
 
   std::optional<uint32_t> at(uint32_t location) {
     std::optional<uint32_t>& frame = known_[location];
-    if (!frame) frame = frames_.index_of(tables_.frame_of(tables_.locations[location]));
+    if (!frame) frame = frames_.index_of(tables_, tables_.locations[location]);
     return frame;
   }
 
@@ -92,11 +92,6 @@ class CodeGatherer : public Gatherer {
   }
 
  private:
-  struct Unnamed {
-    double weight = 0;
-    std::string hint;
-  };
-
   Row& row_of(const CodeWindow& code, const CodeTables& tables, WindowFrames& frames) {
     const Place place{.cpu = code.cpu};
     RowKey key = key_of(scope_.options, &place, &code.task);
@@ -121,8 +116,7 @@ class CodeGatherer : public Gatherer {
     const CodeTables::Mapping& mapping = tables.mappings[leaf.mapping];
     const auto frame =
         mapping.generated ? frames.at(tables.stacks[code.stack].locations.front()) : std::nullopt;
-    (frame ? generated_[*frame].weight : sampling_.unresolved) += weight_of(usage, scope_.run);
-    if (frame && !mapping.hint.empty()) generated_[*frame].hint = mapping.hint;
+    (frame ? generated_[*frame] : sampling_.unresolved) += weight_of(usage, scope_.run);
   }
 
   // Once the table is full, the stacks in it still get their time, and only new ones overflow.
@@ -153,7 +147,6 @@ class CodeGatherer : public Gatherer {
         const Frame& frame = report.frames[std::exchange(row.key.frame, -1)];
         row.key.symbol = symbol_label(frame);
         row.key.kernel = frame.kernel;
-        row.linkage_name = frame.linkage_name;
       }
       const auto [place, is_new] = distinct.insert(report.rows.size() - 1);
       if (!is_new) {
@@ -167,8 +160,9 @@ class CodeGatherer : public Gatherer {
   }
 
   void fill_stacks(Report& report, const std::vector<uint32_t>& places) const {
-    const bool merges = frames_.has_repeats();
-    report.stacks = merges ? merged_stacks(places) : stacks_;
+    const std::vector<uint32_t> firsts = first_indexes(report.frames);
+    const bool merges = !firsts.empty();
+    report.stacks = merges ? merged_stacks(places, firsts) : stacks_;
     for (uint32_t stack = 0; stack < report.stacks->size(); stack++) {
       const uint32_t row = report.stacks->row(stack);
       report.rows[merges ? row : places[row]].stacks.push_back(stack);
@@ -181,10 +175,9 @@ class CodeGatherer : public Gatherer {
                      scope_.limits.stack_bytes >> 20)});
   }
 
-  // Stacks that differed only in code which has since got one name become one.
+  // Stacks that differ only in addresses of generated code which are shown alike become one.
   [[nodiscard]] std::shared_ptr<StackTable> merged_stacks(
-      const std::vector<uint32_t>& places) const {
-    const std::vector<uint32_t> firsts = frames_.first_indexes();
+      const std::vector<uint32_t>& places, const std::vector<uint32_t>& firsts) const {
     auto merged = std::make_shared<StackTable>();
     std::string bytes;
     for (uint32_t stack = 0; stack < stacks_->size(); stack++) {
@@ -199,10 +192,12 @@ class CodeGatherer : public Gatherer {
   void tell_unnamed(Report& report) const {
     constexpr size_t most_hints = 4;
     std::set<std::string_view> hints;
-    for (const auto& [frame, unnamed] : generated_) {
-      if (report.frames[frame].resolved) continue;
-      report.sampling.unresolved += unnamed.weight;
-      if (!unnamed.hint.empty() && hints.size() < most_hints) hints.insert(unnamed.hint);
+    for (const auto& [index, weight] : generated_) {
+      const Frame& frame = report.frames[index];
+      if (frame.resolved) continue;
+      report.sampling.unresolved += weight;
+      const std::string_view hint = frames_.hint_for(frame);
+      if (!hint.empty() && hints.size() < most_hints) hints.insert(hint);
     }
     if (hints.empty()) return;
     report.period.unavailable.push_back(
@@ -214,7 +209,7 @@ class CodeGatherer : public Gatherer {
   FrameTable frames_;
   std::shared_ptr<StackTable> stacks_ = std::make_shared<StackTable>();
   std::unordered_map<const Row*, uint32_t> row_numbers_;  // as the stacks refer to rows
-  std::unordered_map<uint32_t, Unnamed> generated_;       // by frame, while it had no name
+  std::unordered_map<uint32_t, double> generated_;  // each frame's weight while it had no name
   Sampling sampling_;
   Window latest_sampler_;  // for a report without samples
   uint64_t samples_without_stack_ = 0;

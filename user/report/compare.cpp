@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "report/report.hpp"
 
@@ -34,24 +33,9 @@ std::array<Column, 3> side_by_side(const Column& first, std::span<const Column> 
   return columns;
 }
 
-// An overload may be the only one that was sampled on one side, and so have the plain name there.
-void label_overloads_alike(Report& report, const Report& other) {
-  std::unordered_set<std::string_view> symbols;
-  for (const Row& row : other.rows) {
-    if (!row.linkage_name.empty()) symbols.insert(row.key.symbol);
-  }
-  for (Row& row : report.rows) {
-    if (row.linkage_name.empty()) continue;
-    std::string label = overload_label(row.key.symbol, row.linkage_name);
-    if (symbols.contains(label)) row.key.symbol = std::move(label);
-  }
-}
-
 }  // namespace
 
 Report compare(Report first, Report second) {
-  label_overloads_alike(first, second);
-  label_overloads_alike(second, first);
   first.is_comparison = true;
   first.period.lost += second.period.lost;
   // A symbol that one side lacks took no time there. Of a CPU that it lacks, nothing is known.

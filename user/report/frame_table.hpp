@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 
 #include "model/profile.hpp"
 
@@ -13,21 +14,22 @@ class FrameTable {
   explicit FrameTable(size_t most_frames) : most_frames_(most_frames) {}
 
   // Nothing if the frame is new and there is no room.
-  std::optional<uint32_t> index_of(Frame frame);
+  std::optional<uint32_t> index_of(const CodeTables& tables, const CodeTables::Location& location);
   void rename(const Renaming& renaming);
 
-  // After renaming, two indexes can hold one frame.
-  [[nodiscard]] bool has_repeats() const { return has_repeats_; }
-  // For each index, the one that stands for all which hold its frame.
-  [[nodiscard]] std::vector<uint32_t> first_indexes() const;
-  // By index. Overloads of one name get symbols that tell them apart.
+  // By index. All of a process's generated code that has stayed unnamed is "0x...".
   [[nodiscard]] std::vector<Frame> shown_frames() const;
+  // How to get a name for generated code that has none; empty if that is not known.
+  [[nodiscard]] std::string_view hint_for(const Frame& frame) const;
 
  private:
   size_t most_frames_;
   std::vector<Frame> frames_;
   std::map<Frame, uint32_t> indexes_;
-  bool has_repeats_ = false;
+  std::map<std::string, std::string> hints_;  // by dso
 };
+
+// For each frame, the index of the first that equals it. Empty if they all differ.
+std::vector<uint32_t> first_indexes(std::span<const Frame> frames);
 
 }  // namespace corebusy

@@ -106,6 +106,15 @@ Sections profile_sections(const Report& report, bool is_first) {
   return sections;
 }
 
+void explain_profile(Report& report) {
+  explain_counters(report);
+  const auto lacks_tid = [](const Row& row) {
+    return row.key.pid >= 0 && row.key.tid < 0 && row.usage.samples > 0;
+  };
+  if (report.options.has(Key::Thread) && std::ranges::any_of(report.rows, lacks_tid))
+    explain_unknown(report, "tid", "these samples were not kept apart by thread");
+}
+
 std::vector<std::string> profile_event_names(const Run& run, RowKind /*kind*/) {
   return code_has_events(run) ? run.events : std::vector<std::string>();
 }
@@ -130,7 +139,7 @@ constinit const ViewDescriptor profile_view{
     .ranked_rows = CodeRows,
     .is_sampled = true,
     .event_names = profile_event_names,
-    .explain = explain_counters,
+    .explain = explain_profile,
     .sections = profile_sections};
 
 }  // namespace corebusy

@@ -29,10 +29,6 @@ std::string brief_symbol(const std::string& symbol) {
   return depth == 0 ? brief : symbol;
 }
 
-std::string overload_label(const std::string& symbol, const std::string& linkage_name) {
-  return symbol + " [" + linkage_name + "]";
-}
-
 std::string symbol_label(const Frame& frame) {
   return !frame.resolved && frame.symbol.starts_with("0x") ? frame.dso + "+" + frame.symbol
                                                            : frame.symbol;

@@ -44,9 +44,8 @@ struct RowContext {
 
 struct Row {
   RowKey key;
-  std::string comm;          // the latest name, which a process may change
-  std::string label;         // stands in for the key of a row that sums others
-  std::string linkage_name;  // of a C++ function
+  std::string comm;   // the latest name, which a process may change
+  std::string label;  // stands in for the key of a row that sums others
   Usage usage;
   size_t cpus = 0;               // how many it spans
   uint64_t runs = 0;             // of a repeated command, that it is the mean of; 0 for all
@@ -70,8 +69,6 @@ inline bool code_has_events(const Run& run) { return run.events_chosen && !run.c
 
 // "app+0x1a2b" for code without a name.
 std::string symbol_label(const Frame& frame);
-// The symbol of a C++ function where another overload of it is shown too.
-std::string overload_label(const std::string& symbol, const std::string& linkage_name);
 // A long C++ name with "<...>" for its template arguments. Any other stays as it is.
 std::string brief_symbol(const std::string& symbol);
 

@@ -34,26 +34,33 @@ TEST(Stacks, TablesHoldEachValueOnce) {
   EXPECT_TRUE(builder.take().locations.empty());
 }
 
-TEST(Stacks, OverloadsAreApartButAddressesClonesAndRustsInstancesAreNot) {
-  const Shown shown({}, folded_by_symbol,
-                    {window_in({{"add", "_Z3addi", true},
-                                {"add", "_Z3addi", true},
-                                {"add", "_Z3addi.cold", true},
-                                {"add", "_Z3addd", true},
-                                {"alone", "_Z5alonev", true},
-                                {"a::b", "_ZN1a1b17h0123456789abcdefE", true},
-                                {"a::b", "_ZN1a1b17hfedcba9876543210E.llvm.1", true}})});
-  EXPECT_EQ(shown.rows("symbol samples"),
-            (Lines{"add [_Z3addi] 3", "a::b 2", "add [_Z3addd] 1", "alone 1"}));
-  EXPECT_EQ(shown.text(), "a::b 2000\nadd [_Z3addd] 1000\nadd [_Z3addi] 3000\nalone 1000\n");
+TEST(Stacks, AFunctionsAddressesCanShareTheFirst) {
+  CodeTablesBuilder builder;
+  const uint32_t first = builder.shared_location({.name = "app"}, {.name = "f"}, 16);
+  EXPECT_EQ(builder.shared_location({.name = "app"}, {.name = "f"}, 20), first);
+  EXPECT_NE(builder.shared_location({.name = "lib"}, {.name = "f"}, 16), first);
+  EXPECT_NE(builder.shared_location({.name = "app"}, {.name = "g"}, 32), first);
+  EXPECT_EQ(builder.take().locations.at(first).address, 16);
 }
 
-TEST(Stacks, AnOverloadIsComparedWithItselfWhereItIsAlone) {
-  const Shown both({}, folded_by_symbol,
-                   {window_in({{"add", "_Z3addi", true}, {"add", "_Z3addd", true}})});
-  const Shown one({}, folded_by_symbol, {window_in({{"add", "_Z3addi", true}})});
-  EXPECT_EQ(lines_of(compare(both.report, one.report), "symbol samples_a samples_b"),
-            (Lines{"add [_Z3addi] 1 1", "add [_Z3addd] 1 0"}));
+TEST(Stacks, OverloadsAreApartButAddressesAndClonesAreNot) {
+  const Shown shown({}, folded_by_symbol,
+                    {window_in({{"add(int)", "_Z3addi", true},
+                                {"add(int)", "_Z3addi", true},
+                                {"add(int)", "_Z3addi.cold", true},
+                                {"add(double)", "_Z3addd", true}})});
+  EXPECT_EQ(shown.rows("symbol samples"), (Lines{"add(int) 3", "add(double) 1"}));
+  EXPECT_EQ(shown.text(), "add(double) 1000\nadd(int) 3000\n");
+}
+
+TEST(Stacks, GeneratedCodeThatStaysUnnamedIsOneRowAndOneFrame) {
+  Window window = window_in({{"0x10"}, {"0x14"}, {"0x18"}});
+  window.tables.mappings[0] = {.name = "perf-7.map", .generated = true, .hint = "use a switch"};
+  window.renamings = {{"perf-7.map", "0x18", "loop"}};
+  const Shown shown({}, folded_by_symbol, {window});
+  EXPECT_EQ(shown.rows("symbol samples"), (Lines{"perf-7.map+0x... 2", "loop 1"}));
+  EXPECT_EQ(shown.report.rows[0].stacks.size(), 1);
+  EXPECT_EQ(shown.text(), "loop 1000\nperf-7.map+0x... 2000\n");
 }
 
 TEST(Stacks, AtTheLimitsKnownStacksStillGetTheirTime) {

@@ -48,6 +48,11 @@ TEST(Version1, Profile) {
       testing::HasSubstr(";main;run_spin;repeat_until;hot 1295584\n"));
 }
 
+TEST(Version1, AProfileByThreadSaysThatItHasNone) {
+  EXPECT_THAT(guest_recording(view_by(View::Profile, "tid")).why_unavailable("tid"),
+              testing::HasSubstr("not kept apart"));
+}
+
 TEST(Version1, SingleSamples) {
   const Recording recording = opened(read_file(FIXTURES "/v1.data").value());
   const ViewOptions options = view_by(View::Samples, "");

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "model/window.hpp"
+
+namespace corebusy {
+
+// Names a recording's generated code from perf maps that were written after it, as Java's are.
+class LateNames {
+ public:
+  using Process = std::pair<int, uint64_t>;  // its PID and its start
+
+  LateNames(std::string path, const Run& run);
+
+  // The first window that could gain a name makes it read ahead through the whole file, so that
+  // each map is parsed once. A pipe cannot be read twice, and gets no names.
+  void apply_to(Window& window);
+
+ private:
+  void read_ahead();
+
+  std::string path_;
+  std::string boot_id_;
+  bool may_find_names_;
+  bool has_read_ahead_ = false;
+  std::map<Process, std::map<uint64_t, std::string>> names_;  // by address
+};
+
+}  // namespace corebusy
