@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import formats, nmi, profile, scale, serve, stat, tasks
+from . import formats, mappings, nmi, profile, scale, serve, stat, tasks
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -22,6 +22,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "profile-compile": (profile.compile_job, 1),
     "profile-symbols": (profile.many_symbols, 1),
     "profile-sample": (profile.sample_cost, 9),
+    "profile-mappings": (mappings.slowdowns, 5),
     "nmi-handler": (nmi.handler_cost, 3),
     "nmi-start": (nmi.start_up, 3),
     "switch": (tasks.switch_cost, 9),

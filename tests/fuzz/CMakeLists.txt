@@ -6,10 +6,20 @@ function(fuzzer name)
   set_target_properties(${name}_fuzz PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
+fuzzer(elf corebusy_symbols)
 fuzzer(event corebusy_perf)
+fuzzer(names corebusy_symbols)
 fuzzer(option corebusy_report)
 fuzzer(perf_map corebusy_symbols)
 fuzzer(recording corebusy_format corebusy_recording)
+
+# Seeds that must be built go to seeds/NAME.
+set(elf_seeds ${PROJECT_BINARY_DIR}/seeds/elf)
+add_custom_command(TARGET elf_fuzz POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${elf_seeds}
+  COMMAND ${CMAKE_C_COMPILER} -shared -nostdlib -Wl,-N,--eh-frame-hdr,--build-id
+          ${CMAKE_CURRENT_SOURCE_DIR}/elf_seed.S -o ${elf_seeds}/whole
+  COMMAND ${CMAKE_OBJCOPY} -S ${elf_seeds}/whole ${elf_seeds}/stripped)
 
 # A PMU with formats and a named event, whatever this machine has.
 set(fake_root ${CMAKE_CURRENT_BINARY_DIR}/root)

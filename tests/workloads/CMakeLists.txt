@@ -24,6 +24,8 @@ target_link_options(workload PRIVATE -static -pthread)
 add_executable(measure measure.c)
 target_link_options(measure PRIVATE -static)
 
+add_executable(mappings mappings.c)
+
 # Dynamically linked, for the symbol tests.
 add_executable(spin_pie symbols/spin.c)
 target_compile_options(spin_pie PRIVATE -fPIE)
@@ -34,6 +36,9 @@ target_compile_options(spin_no_pie PRIVATE -fno-PIE)
 target_link_options(spin_no_pie PRIVATE -no-pie)
 
 add_executable(spin_cxx symbols/spin_cxx.cpp)
+add_executable(overloads symbols/overloads.cpp)
+add_executable(moved_text symbols/moved_text.c)
+add_executable(generated symbols/generated.c)
 
 add_executable(plugin_host symbols/plugin_host.c)
 foreach(plugin alpha beta)

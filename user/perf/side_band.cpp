@@ -50,26 +50,27 @@ std::optional<ProcessEvent> decode(const perf_event_header& header, const std::s
 
 }  // namespace
 
-SideBand::Ring SideBand::open_ring(int cpu, size_t bytes, uint32_t wake_after_bytes) {
+SideBand::Ring SideBand::open_ring(int cpu, Purpose purpose) {
+  const bool is_bell = purpose == Purpose::Bell;
   perf_event_attr attributes =
       attributes_for({.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, {}, cpu);
   attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
-  attributes.sample_id_all = attributes.use_clockid = attributes.watermark = 1;
+  attributes.sample_id_all = is_bell ? 0 : 1;  // reading the clock is a good part of the cost
+  attributes.use_clockid = attributes.watermark = 1;
   attributes.sample_type = PERF_SAMPLE_TIME;
   attributes.clockid = CLOCK_MONOTONIC;
-  attributes.wakeup_watermark = wake_after_bytes;
+  attributes.wakeup_watermark = is_bell ? 1 : ring_bytes / 4;
   Ring ring{PerfEvent(attributes, cpu)};
   if (ring.event.error() == ENODEV) return ring;
   if (!ring.event) throw system_error("cannot follow code mappings", ring.event.error());
-  ring.memory = Mapping(ring.event.fd(), getpagesize() + bytes);
+  ring.memory = Mapping(ring.event.fd(), getpagesize() + (is_bell ? getpagesize() : ring_bytes));
   if (!ring.memory)
     throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
   return ring;
 }
 
 SideBand::SideBand(int cpu)
-    : notices_(open_ring(cpu, ring_bytes, ring_bytes / 4)),
-      bell_(open_ring(cpu, getpagesize(), 1)) {
+    : notices_(open_ring(cpu, Purpose::Notices)), bell_(open_ring(cpu, Purpose::Bell)) {
   if (!bell_.memory) notices_ = {};
   if (*this) arm_bell();
 }

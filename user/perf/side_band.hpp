@@ -48,7 +48,9 @@ class SideBand {
     Mapping memory;
   };
 
-  static Ring open_ring(int cpu, size_t bytes, uint32_t wake_after_bytes);
+  enum class Purpose { Notices, Bell };
+
+  static Ring open_ring(int cpu, Purpose purpose);
 
   Ring notices_;
   Ring bell_;

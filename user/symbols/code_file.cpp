@@ -12,8 +12,8 @@ namespace corebusy {
 CodeFile::CodeFile(CodeMapping announcement) : announcement_(std::move(announcement)) {
   const std::string_view path = without_deleted_mark(announcement_.path);
   dso_ = path.substr(path.rfind('/') + 1);
-  may_be_generated_ =
-      path != announcement_.path || path.starts_with("/memfd:") || path.starts_with("/dev/shm/");
+  may_be_generated_ = path != announcement_.path || path.starts_with("/memfd:") ||
+                      path.starts_with("/dev/shm/") || path.starts_with("/tmp/");
 }
 
 std::shared_ptr<CodeFile> CodeFile::vdso() {
@@ -32,6 +32,7 @@ bool CodeFile::hold(Fd file) {
   if (version_ != FileVersion{} && version_ != source->version()) return false;
   version_ = source->version();
   is_elf_ = source->read(0, SELFMAG) == ELFMAG;
+  may_be_generated_ = !is_elf_;
   binary_ = std::move(source);
   is_open_ = true;
   return true;
@@ -43,6 +44,7 @@ void CodeFile::adopt(FileCopy copy) {
   binary_ = std::move(copy.binary);
   debug_file_ = std::move(copy.debug_file);
   is_elf_ = binary_ != nullptr;
+  may_be_generated_ = !is_elf_;
   is_open_ = true;
   count_copies();
 }

@@ -38,8 +38,9 @@ class CodeFile {
   [[nodiscard]] bool is_overwritten() const { return overwritten_ || successor; }
   [[nodiscard]] bool is_deleted() const;
   [[nodiscard]] bool is_elf() const { return is_elf_; }
-  // JIT compilers that must not write to executable memory map a nameless file twice instead.
-  [[nodiscard]] bool may_be_generated() const { return may_be_generated_ && !is_elf_; }
+  // JIT compilers that must not write to executable memory map a temporary file twice instead.
+  // Until the file has been read, its path must tell.
+  [[nodiscard]] bool may_be_generated() const { return may_be_generated_; }
   [[nodiscard]] size_t descriptors() const { return (binary_ ? 1 : 0) + (debug_file_ ? 1 : 0); }
   [[nodiscard]] size_t table_bytes() const { return symbols_ ? symbols_->memory_bytes() : 0; }
   [[nodiscard]] size_t copy_bytes() const { return copy_bytes_; }

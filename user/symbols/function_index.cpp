@@ -131,11 +131,8 @@ FunctionName FunctionIndex::name_of(size_t function) {
   std::string name = demangle(symbol);
   if (name == symbol) return {std::move(name)};
   Table& table = tables_[entry->table];
-  std::string signature = signature_of(symbol);
-  if (!signature.empty() && table.overloads.has_overload(table.strings, symbol)) {
-    name = std::move(signature);
-  }
-  return {std::move(name), std::move(symbol)};
+  std::string signature = table.overloads.signature_if_overloaded(table.strings, symbol);
+  return {std::move(signature.empty() ? name : signature), std::move(symbol)};
 }
 
 size_t FunctionIndex::memory_bytes() const {

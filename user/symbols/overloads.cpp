@@ -27,7 +27,6 @@ size_t token_size(std::string_view rest) {
   }
   if (rest[0] == 'S' || rest[0] == 'T') return is_small_letter(second) ? 2 : through('_');
   if (rest[0] == 'A') return through('_');                               // an array's size
-  if (rest[0] == 'L' && is_small_letter(second)) return through('E');    // a number
   if ((rest[0] == 'C' || rest[0] == 'D') && is_digit(second)) return 2;  // a constructor
   return 1;
 }
@@ -53,12 +52,23 @@ std::string_view mangled_stem(std::string_view symbol) {
     if (at >= symbol.size() || symbol[at] != 'I') return symbol.substr(0, at);
     at++;
   }
+  int literal_depth = -1;
   for (int depth = 1; depth > 0 && at < symbol.size();) {
-    const size_t size = token_size(symbol.substr(at));
-    const char letter = size == 1 ? symbol[at] : '\0';
+    const std::string_view rest = symbol.substr(at);
+    const bool in_arguments = !is_nested || depth > 1;
+    const bool is_operator = !in_arguments && is_small_letter(rest[0]);
+    const size_t size = is_operator ? 2 : token_size(rest);
+    const char letter = size == 1 ? rest[0] : '\0';
+    at += size;
     if (letter == 'E') depth--;
     if (letter == 'I' || letter == 'N' || letter == 'J' || letter == 'F' || letter == 'X') depth++;
-    at += size;
+    // A constant is L, its type, its value and E.
+    if (letter == 'L' && in_arguments) {
+      literal_depth = depth;
+    } else if (depth == literal_depth) {
+      at = std::min(symbol.find('E', at), symbol.size()) + 1;
+      literal_depth = -1;
+    }
   }
   return symbol.substr(0, at);
 }
@@ -72,6 +82,9 @@ void Overloads::load(const StringTable& strings) {
         strings.source->read(strings.offset + start, std::min(size - start, scan_block_bytes));
     size_t at = 0;
     for (size_t end = 0; (end = block.find('\0', at)) != std::string::npos; at = end + 1) {
+      // The linker stores a name only once if it ends another, as it does a file's initializer's.
+      constexpr std::string_view initializer = "_GLOBAL__sub_I_";
+      if (block.compare(at, initializer.size(), initializer) == 0) at += initializer.size();
       const std::string_view name = std::string_view(block).substr(at, end - at);
       if (name.starts_with("_Z"))
         all.push_back({stem_hash(name), static_cast<uint32_t>(start + at)});
@@ -87,18 +100,20 @@ void Overloads::load(const StringTable& strings) {
   }
 }
 
-bool Overloads::has_overload(const StringTable& strings, const std::string& symbol) {
+std::string Overloads::signature_if_overloaded(const StringTable& strings,
+                                               const std::string& symbol) {
   if (!is_loaded_) load(strings);
   const auto alike =
       std::ranges::equal_range(namesakes_, stem_hash(symbol), {}, &Namesake::stem_hash);
-  if (alike.empty()) return false;
+  if (alike.empty()) return {};
   const std::string name = demangle(symbol);
-  const std::string signature = signature_of(symbol);
+  std::string signature = signature_of(symbol);
   const std::span compared(alike.begin(), std::min(alike.size(), max_compared_namesakes));
-  return std::ranges::any_of(compared, [&](const Namesake& namesake) {
+  const bool is_overloaded = std::ranges::any_of(compared, [&](const Namesake& namesake) {
     const std::string other = strings.symbol_at(namesake.name_offset);
     return other != symbol && demangle(other) == name && signature_of(other) != signature;
   });
+  return is_overloaded ? signature : "";
 }
 
 }  // namespace corebusy

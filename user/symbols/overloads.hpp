@@ -10,8 +10,9 @@ namespace corebusy {
 // too long, so only those whose mangled names begin alike are compared.
 class Overloads {
  public:
-  // Whether another function in `strings`, always the same table, differs only in its parameters.
-  bool has_overload(const StringTable& strings, const std::string& symbol);
+  // The name with its parameters, if another function differs only in those; else empty.
+  // `strings` is always the same table.
+  std::string signature_if_overloaded(const StringTable& strings, const std::string& symbol);
   [[nodiscard]] size_t memory_bytes() const { return namesakes_.capacity() * sizeof(Namesake); }
 
  private:

@@ -9,6 +9,7 @@ namespace corebusy {
 
 // Names that stay in their file until they are asked for.
 struct StringTable {
+  static constexpr size_t usual_name_bytes = 256;
   static constexpr size_t max_name_bytes = 4096;
 
   SharedSource source;
@@ -18,7 +19,11 @@ struct StringTable {
   // Empty if the file has been written to.
   [[nodiscard]] std::string at(uint64_t index) const {
     if (index >= size) return {};
-    const std::string bytes = source->read(offset + index, std::min(size - index, max_name_bytes));
+    const auto read = [&](size_t most) {
+      return source->read(offset + index, std::min(size - index, most));
+    };
+    std::string bytes = read(usual_name_bytes);
+    if (bytes.find('\0') == std::string::npos) bytes = read(max_name_bytes);
     return source->changed() ? "" : bytes.substr(0, bytes.find('\0'));
   }
   // Without its version: "memcpy@@GLIBC_2.14" is memcpy.

@@ -88,7 +88,7 @@ class Symbolizer::State {
     }
     // A memfd holds either a whole program or generated code. Other files may hold the latter too.
     if (!offset || (path.starts_with("/memfd:") && !file.is_elf()) ||
-        (symbols && !content->is_elf() && !jit_of(pid, program)->name_at(address).empty())) {
+        (file.may_be_generated() && !jit_of(pid, program)->name_at(address).empty())) {
       return generated_name(pid, program, address);
     }
     CodePlace place = symbols ? symbols->locate(*offset) : CodePlace{.file_offset = *offset};

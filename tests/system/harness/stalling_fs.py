@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 CALLS = {1: "lookup", 3: "getattr", 4: "setattr", 10: "unlink", 12: "rename", 14: "open", 15: "read",
-         16: "write", 18: "release", 25: "flush", 26: "init", 35: "create"}
+         16: "write", 17: "statfs", 18: "release", 25: "flush", 26: "init", 35: "create"}
 UNANSWERED = {2, 36, 42}  # forget, interrupt, batch forget
 
 
@@ -80,6 +80,8 @@ class Server:
                 return bytes(16) + self._attributes(node)
             case "open":
                 return opened
+            case "statfs":
+                return bytes(80)
             case "read":
                 _, offset, size = struct.unpack_from("2QI", body)
                 return os.pread(self._files[node], size, offset)

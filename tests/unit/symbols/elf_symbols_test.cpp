@@ -84,11 +84,15 @@ TEST_F(ElfSymbols, OnlyOverloadsShowTheirParameters) {
       {"_ZN1BILi12EE3putEi", "B<12>::put(int)"},
       {"_ZN1BILi12EE3putEc", "B<12>::put(char)"},
       {"_ZN1BILi13EE3putEi", "B<13>::put"},
+      {"_ZN1AaSEi", "A::operator=(int)"},
+      {"_ZN1AaSEc", "A::operator=(char)"},
+      {"_ZN1CILN1n1KE2EE1fEi", "C<(n::K)2>::f(int)"},
+      {"_ZN1CILN1n1KE2EE1fEc", "C<(n::K)2>::f(char)"},
       {"_Zpl1AS_", "operator+(A, A)"},
       {"_Zpl1Ai", "operator+(A, int)"}};
   std::string source;
   for (const auto& [symbol, shown] : functions) source += "function " + symbol + ", 4\n";
-  assemble("a.so", source);
+  assemble("a.so", source + "function _GLOBAL__sub_I__Z1fi, 4");
   symbolizer.on_map(gone_pid, mapping_of("a.so"), 1);
   for (uint64_t address = code_address("a.so"); const auto& [symbol, shown] : functions) {
     const CodeName code = symbolizer.resolve(gone_pid, std::exchange(address, address + 4), 2);

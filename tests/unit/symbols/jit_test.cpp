@@ -37,6 +37,23 @@ TEST_F(Jit, LateLineNamesThePlaceholderOnce) {
   EXPECT_EQ(name(pid, 0x1008), dso + " late name");
 }
 
+TEST_F(Jit, LateLineNamesEveryAddressOfALargeProgram) {
+  constexpr uint64_t start = 0x100000;
+  constexpr uint64_t size = 50'000;
+  symbolizer.on_map(pid, {.start = start, .length = size, .path = "//anon"}, 1);
+  for (uint64_t i = 0; i < 2 * size; i++) symbolizer.resolve(pid, start + i * 7 % size, 2);
+  write(map, fmt::format("{:x} {:x} large\n", start, size));
+  EXPECT_EQ(symbolizer.refresh_jit_maps().size(), size);
+}
+
+TEST_F(Jit, CodeInAFileThatIsStillBeingWritten) {
+  write("code", "first");
+  symbolizer.on_map(pid, mapping_of("code"), 1);
+  write("code", " and more", std::ios::app);
+  write(map, "100000 10 in a file\n");
+  EXPECT_EQ(symbol(0x100000), "in a file");
+}
+
 TEST_F(Jit, RewrittenMapIsReadFromItsStart) {
   write(map, "1000 10 old\n");
   EXPECT_EQ(symbol(0x1000), "old");
