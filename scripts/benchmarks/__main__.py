@@ -32,6 +32,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "live-formats": (formats.live, 1),
     "report-formats": (formats.recorded, 3),
     "scale": (scale.large_machine, 3),
+    "stacks": (scale.deep_stacks, 1),
 }
 LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
