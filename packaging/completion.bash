@@ -6,7 +6,7 @@ _corebusy_keys() {
 	case $1 in
 	stat) echo "$stat" ;;
 	nmi) echo cpu handler ;;
-	profile) echo comm pid cgroup cpu dso symbol ;;
+	profile) echo comm pid tid cgroup cpu dso symbol ;;
 	top) echo cpu process cgroup symbol handler ;;
 	serve) echo cpu cgroup ;;
 	*) echo "$stat" handler pid dso symbol ;;

@@ -145,13 +145,14 @@ An option means the same in each command that takes it. *corebusy* _command_
 *--by* _key_
 	What a row is. *stat*: cpu (default), core, socket, node, type, process,
 	thread, comm or cgroup. *nmi*: cpu,handler (default), cpu or handler.
-	*profile*: any list of comm, pid, cgroup, cpu, dso and symbol (default
+	*profile*: any list of comm, pid, tid, cgroup, cpu, dso and symbol (default
 	comm,dso,symbol). *report*: the keys of its view. *record*: a task key adds
 	exact figures per task. *top*: the first tab. *serve*: cgroup adds series
 	per cgroup.
 
 *--columns* _list_
-	The fields to show. +_field_ adds one to the usual ones.
+	The fields to show. +_field_ adds one to the usual ones. In *serve*, the
+	sensors to export, such as +pkg_watts.
 
 *--sort* _field_
 	Order by _field_, largest first; _field_:asc reverses that.
