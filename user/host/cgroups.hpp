@@ -45,12 +45,6 @@ class ChosenCgroup {
   std::array<Directory, CB_HIERARCHIES> directories_;
 };
 
-inline std::array<uint64_t, CB_HIERARCHIES> find_cgroup(const Host& host,
-                                                        const Hierarchies& hierarchies,
-                                                        std::string_view text) {
-  return ChosenCgroup(host, hierarchies, text).keys();
-}
-
 // Paths by key, also for cgroups removed a moment ago.
 class CgroupPaths {
  public:
