@@ -16,10 +16,13 @@ file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/vmlinux/*/*.h)
 file(GLOB hooks CONFIGURE_DEPENDS *.bpf.c)
 list(FILTER hooks EXCLUDE REGEX profiling_cost)
 list(TRANSFORM hooks PREPEND --include= OUTPUT_VARIABLE included_hooks)
-add_custom_command(OUTPUT hooks.inc DEPENDS ${hooks} ${headers} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  COMMAND ${compile} ${included_hooks} -x c -c /dev/null -o hooks.o
-  COMMAND ${CMAKE_COMMAND} -Dinput=hooks.o -Doutput=hooks.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  COMMAND_EXPAND_LISTS)
+foreach(variant FULL PLAIN)
+  set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${variant}.inc DEPENDS ${hooks} ${headers} ${embed}
+    COMMAND ${compile} -DCB_${variant} ${included_hooks} -x c -c /dev/null -o ${variant}.o
+    COMMAND ${CMAKE_COMMAND} -Dinput=${variant}.o -Doutput=${variant}.inc -P ${embed}
+    COMMAND_EXPAND_LISTS)
+endforeach()
 
 # These attach to kernel functions, which takes libbpf's whole loader.
 add_custom_command(OUTPUT cost_bpf.skel.h DEPENDS profiling_cost.bpf.c ${headers}
@@ -28,7 +31,7 @@ add_custom_command(OUTPUT cost_bpf.skel.h DEPENDS profiling_cost.bpf.c ${headers
   COMMAND ${BPFTOOL} gen skeleton cost.o name cost_bpf > cost_bpf.skel.h
   COMMAND_EXPAND_LISTS)
 
-add_custom_target(bpf_objects DEPENDS hooks.inc cost_bpf.skel.h)
+add_custom_target(bpf_objects DEPENDS FULL.inc PLAIN.inc cost_bpf.skel.h)
 add_library(corebusy_skeletons INTERFACE)
 add_dependencies(corebusy_skeletons bpf_objects)
 target_include_directories(corebusy_skeletons SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})

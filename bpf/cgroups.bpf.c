@@ -14,7 +14,7 @@ CB_INLINE int report_cgroup(__u64 cgroup, int removed) {
   }
   if (size <= 0) return 0;
   bpf_ringbuf_output(&notices, &record, sizeof(record) - sizeof(record.name) + 1 + (__u8)(size - 1),
-                     settings.filter_cgroups ? BPF_RB_FORCE_WAKEUP : wake_up_if_filling());
+                     EXTRA(filter_cgroups) ? BPF_RB_FORCE_WAKEUP : wake_up_if_filling());
   return 0;
 }
 

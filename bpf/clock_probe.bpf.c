@@ -8,7 +8,7 @@ enum {
   FASTEST_NS = EXTRA_CYCLES / 7,  // 7 GHz
   SLOWEST_NS = EXTRA_CYCLES * 5,  // 200 MHz
   CLOCK_READ_CYCLES = 256,        // any slower, and the clock source is emulated or external
-  FULL_TRUST = 8,
+  FIRST_TRIES = 8,
   FINE = 256,  // parts of a nanosecond
 };
 
@@ -27,21 +27,24 @@ CB_INLINE __u64 time_chain(long rounds) {
   return bpf_ktime_get_ns() - start;
 }
 
-CB_INLINE int is_within(__u32 value, __u32 centre, __u32 margin) {
-  return value - centre + margin <= 2 * margin;
+// All ones if `value` is from `least` to `most`.
+CB_INLINE __u64 mask_if_between(__s64 value, __s64 least, __s64 most) {
+  return ~cb_mask_if_negative((value - least) | (most - value));
 }
 
 // How long the extra cycles of the long chain take; the cost of reading the clock cancels out.
 // An NMI or a stolen vCPU spoils one timing, so two must agree. No earlier reading has a say in
 // that, and so a real change of clock is never taken for an outlier. 0 if implausible.
-CB_INLINE __u32 measure_chain(void) {
+CB_INLINE __u64 measure_chain(void) {
   // One copy of the code times all five: a short chain to warm it up, then short and long twice.
-  __u32 first_short = 0, first = 0, second_short = 0, second = 0;
+  // The plan has a byte for each, which the verifier follows faster than an index.
+  const __u64 brief = SHORT_CYCLES / ROUND_CYCLES;
+  const __u64 pair = brief | (brief + EXTRA_CYCLES / ROUND_CYCLES) << 8;
+  __u64 first_short = 0, first = 0, second_short = 0, second = 0;
 #pragma nounroll
-  for (long pass = 0; pass < 5; pass++) {
-    make_opaque(pass);
-    const long is_long = 0x14 >> pass & 1;
-    const __u32 time = time_chain((SHORT_CYCLES + is_long * EXTRA_CYCLES) / ROUND_CYCLES);
+  for (__u64 plan = brief | pair << 8 | pair << 24; plan; plan >>= 8) {
+    make_opaque(plan);
+    const __u64 time = time_chain(plan & 31);
     first_short = first;
     first = second_short;
     second_short = second;
@@ -49,27 +52,28 @@ CB_INLINE __u32 measure_chain(void) {
   }
   first -= first_short;
   second -= second_short;
-  const __u32 grain = 2 * settings.clock_step_ns;
-  if (first < FASTEST_NS || first > SLOWEST_NS || !is_within(second, first, grain + first / 32))
-    return 0;
-  const __u32 both = first + second;
-  const __u32 longest_shorts = both * (SHORT_CYCLES + CLOCK_READ_CYCLES) / EXTRA_CYCLES + grain;
-  return first_short + second_short > longest_shorts ? 0 : both * FINE / 2;
+  const __u64 grain = 2ULL * settings.clock_step_ns;
+  const __u64 margin = grain + first / 32;
+  const __u64 both = first + second;
+  const __u64 longest_shorts = both * (SHORT_CYCLES + CLOCK_READ_CYCLES) / EXTRA_CYCLES + grain;
+  return both * FINE / 2 & mask_if_between(first, FASTEST_NS, SLOWEST_NS) &
+         mask_if_between(second, first - margin, first + margin) &
+         mask_if_between(first_short + second_short, 0, longest_shorts);
 }
 
 // Returns the rate from now on.
 CB_INLINE __u64 weigh_timing(struct cb_probe* probe, __u64 time, __u64 rate) {
   if (!time) {
     probe->rejected++;
-    probe->trust = greater((__s64)probe->trust - 1, 0);
+    probe->trust >>= 1;
     return rate & mask_if_positive(probe->trust);
   }
   probe->accepted++;
-  probe->trust = lesser(probe->trust + 1, FULL_TRUST);
+  probe->trust = probe->trust << 1 | 1;
   // Small steps are the clock source's grain, and are smoothed. Large ones are followed at once.
-  if (is_within(probe->chain_time, time, time / 32 + 2 * settings.clock_step_ns * FINE)) {
-    time = (3 * probe->chain_time + time) / 4;
-  }
+  const __u64 margin = time / 32 + 2ULL * FINE * settings.clock_step_ns;
+  const __u64 last = probe->chain_time;
+  time = choose(mask_if_between(last, time - margin, time + margin), (3 * last + time) / 4, time);
   probe->chain_time = time;
   return ((__u64)EXTRA_CYCLES * FINE << 16) / time;
 }
@@ -83,7 +87,7 @@ HOOK(clock_probe)(void* args) {
   const __u64 now = bpf_ktime_get_ns();
   const __u64 busy_ns = busy_clock(cpu, now);
   // Until the first good reading, try again at the next few chances.
-  const __u64 is_settled = mask_if_positive(probe->accepted | probe->rejected / FULL_TRUST);
+  const __u64 is_settled = mask_if_positive(probe->accepted | probe->rejected / FIRST_TRIES);
   const __s64 wait_ns =
       lesser(probe->lines[probe->version & 1].busy_ns + CB_PROBE_EVERY_BUSY_NS - busy_ns,
              probe->last_ns + CB_PROBE_EVERY_NS - now);

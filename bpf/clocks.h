@@ -43,12 +43,12 @@ CB_INLINE __u64 read_event(__u64 slot, struct cb_count* count) {
 }
 
 CB_INLINE int drops_idle_cycles(const struct cb_cpu* cpu) {
-  return settings.drop_idle_cycles && cpu->drop_idle_cycles;
+  return EXTRA(drop_idle_cycles) && cpu->drop_idle_cycles;
 }
 
 CB_INLINE void read_counter(const struct cb_cpu* cpu, __u64 slot, struct cb_reading* reading) {
   struct cb_count* count = &reading->counters[slot];
-  reading->failed |= read_event(slot, count) & 1ULL << slot & ~settings.partial_counters;
+  reading->failed |= read_event(slot, count) & 1ULL << slot & ~EXTRA(partial_counters);
   if (slot == settings.cycles_slot && drops_idle_cycles(cpu)) {
     count->value -= stopwatch_read(&cpu->idle.cycles, count->value);
   }

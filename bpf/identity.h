@@ -14,23 +14,23 @@ enum lineage { ASK_FAMILY, SELECTED, UNRELATED };
 CB_INLINE struct cb_thread* thread_at(__u64 task) { return bpf_map_lookup_elem(&threads, &task); }
 
 CB_INLINE __u32 current_pid(void) {
-  if (!settings.in_pid_namespace) return bpf_get_current_pid_tgid() >> 32;
+  if (!EXTRA(in_pid_namespace)) return bpf_get_current_pid_tgid() >> 32;
   return settings.has_kernel_types ? pid_of(bpf_get_current_task()) : 0;
 }
 
 CB_INLINE __u32 current_tid(void) {
-  if (!settings.in_pid_namespace) return bpf_get_current_pid_tgid();
+  if (!EXTRA(in_pid_namespace)) return bpf_get_current_pid_tgid();
   return settings.has_kernel_types ? tid_in_our_namespace(bpf_get_current_task()) : 0;
 }
 
 // On a hybrid host a task is in several cgroups. The deepest says most about it; v2 wins a tie.
 CB_INLINE __u64 current_cgroup(void) {
-  if (!settings.use_hierarchy[1] && !settings.use_hierarchy[2]) return bpf_get_current_cgroup_id();
+  if (!EXTRA(use_hierarchy[1]) && !EXTRA(use_hierarchy[2])) return bpf_get_current_cgroup_id();
   __u64 deepest = 0;
   __s64 depth = -1;
 #pragma unroll
   for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
-    if (!settings.use_hierarchy[hierarchy]) continue;
+    if (!EXTRA(use_hierarchy[hierarchy])) continue;
     const __u64 cgroup = current_cgroup_in(hierarchy);
     const __s64 level = INT(cgroup, cgroup_level);
     deepest = choose(mask_if_positive(level - depth), cgroup, deepest);
@@ -54,12 +54,11 @@ CB_INLINE int is_below_filter(int hierarchy) {
 }
 
 CB_INLINE void describe_cgroup(struct cb_identity* who) {
-  if (settings.key_parts & CB_BY_CGROUP) who->key.cgroup = current_cgroup();
-  who->is_in_cgroup = !settings.filter_cgroups;
+  if (EXTRA(key_parts) & CB_BY_CGROUP) who->key.cgroup = current_cgroup();
+  who->is_in_cgroup = !EXTRA(filter_cgroups);
 #pragma unroll
   for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
-    if (settings.filter_cgroups && settings.use_hierarchy[hierarchy] &&
-        is_below_filter(hierarchy)) {
+    if (EXTRA(filter_cgroups) && EXTRA(use_hierarchy[hierarchy]) && is_below_filter(hierarchy)) {
       who->is_in_cgroup = 1;
       return;
     }
@@ -83,7 +82,7 @@ CB_INLINE __u64 is_in_family(__u64 lineage, __u32 pid) {
 CB_INLINE void describe(struct cb_identity* who) {
   const __u64 task = bpf_get_current_task();
   __u32 pid = current_pid();
-  __u32 tid = settings.key_parts & CB_BY_PROCESS ? current_tid() : 0;
+  __u32 tid = EXTRA(key_parts) & CB_BY_PROCESS ? current_tid() : 0;
   __u64 lineage = ASK_FAMILY, born_ns = 0, process_born_ns = 0;
   const struct cb_thread* thread = thread_at(task);
   if (thread) {
@@ -99,27 +98,27 @@ CB_INLINE void describe(struct cb_identity* who) {
   if (settings.filter_tasks) {
     who->is_selected = is_in_family(lineage, pid) & mask_if_different(task, globals.launching_task);
   }
-  if (settings.key_parts & CB_BY_PROCESS) {
+  if (EXTRA(key_parts) & CB_BY_PROCESS) {
     who->key.pid = pid;
     who->key.process_start_ns = settings.has_kernel_types
                                     ? WORD(WORD(task, task_leader), task_start_time)
                                     : process_born_ns;
     // Without rows per thread, the main thread still has its own, which names the process.
-    who->key.tid = settings.key_parts & CB_BY_THREAD ? tid : tid & ~mask_if_different(tid, pid);
+    who->key.tid = EXTRA(key_parts) & CB_BY_THREAD ? tid : tid & ~mask_if_different(tid, pid);
   }
-  if (settings.key_parts & CB_BY_THREAD) who->key.thread_start = born_ns;
+  if (EXTRA(key_parts) & CB_BY_THREAD) who->key.thread_start = born_ns;
   describe_cgroup(who);
 }
 
 // Each row has one writer at a time: it is that of one CPU, or of one thread.
 CB_INLINE void complete_key(struct cb_task_key* key) {
-  if (settings.key_parts & CB_BY_COMM) bpf_get_current_comm(key->comm, sizeof(key->comm));
+  if (EXTRA(key_parts) & CB_BY_COMM) bpf_get_current_comm(key->comm, sizeof(key->comm));
   key->cpu = bpf_get_smp_processor_id();
   if (!settings.rows_per_cpu) key->cpu = choose(mask_if_positive(key->tid), CB_ANY_CPU, key->cpu);
 }
 
 CB_INLINE void describe_idle_task(struct cb_identity* who) {
-  const int is_wanted = !settings.filter_tasks && !settings.filter_cgroups;
+  const int is_wanted = !settings.filter_tasks && !EXTRA(filter_cgroups);
   *who = (struct cb_identity){{bpf_get_smp_processor_id(), CB_IDLE_PID}, is_wanted, is_wanted};
 }
 

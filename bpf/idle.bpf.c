@@ -29,7 +29,7 @@ HOOK(on_cpu_idle)(__u64* args) {
 HOOK(on_irq_entry)(void* args) {
   struct cb_cpu* cpu = this_cpu();
   if (!cpu) return 0;
-  if (settings.idle_polls) cpu->idle.interrupt_depth++;
+  if (EXTRA(idle_polls)) cpu->idle.interrupt_depth++;
   set_idle(cpu, 0);
   return 0;
 }

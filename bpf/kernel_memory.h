@@ -36,8 +36,8 @@ CB_INLINE __u32 tid_in_our_namespace(__u64 task) {
 }
 
 CB_INLINE __u32 pid_of(__u64 task) {
-  return settings.in_pid_namespace ? tid_in_our_namespace(WORD(task, task_leader))
-                                   : INT(task, task_tgid);
+  return EXTRA(in_pid_namespace) ? tid_in_our_namespace(WORD(task, task_leader))
+                                 : INT(task, task_tgid);
 }
 
 CB_INLINE __u64 cgroup_id(__u64 cgroup) { return WORD(WORD(cgroup, cgroup_node), node_id); }

@@ -3,18 +3,18 @@
 
 extern struct map nmi_banks;  // struct cb_nmi_bank, at cpu * 2 + bank
 
-// Handlers get their places in the order in which they are first seen. No branches: this is in
-// every view, and the verifier would follow each outcome apart.
+// Handlers get their places in the order in which they are first seen. The result goes through
+// memory, or the verifier would check the rest of the hook once for each place.
 CB_INLINE __u64 handler_index(struct cb_nmis* nmis, __u64 address) {
-  __u64 index = 0;
-  __u64 is_further = ~0ULL;
-#pragma unroll
-  for (int i = 0; i < CB_NMI_HANDLERS - 1; i++) {
-    const __u64 known = nmis->handlers[i];
-    is_further &= mask_if_different(known, 0) & mask_if_different(known, address);
-    index -= is_further;
+  __u64* place = nmis->handlers;
+  volatile_word(nmis->index) = 0;
+#pragma nounroll
+  for (int index = 1; index < CB_NMI_HANDLERS; index++, place++) {
+    if (!*place) *place = address;
+    if (*place == address) break;
+    volatile_word(nmis->index) = index;
   }
-  return index;
+  return volatile_word(nmis->index);
 }
 
 // The inverse is nmi_bucket_floor in user/model.
@@ -56,11 +56,9 @@ CB_INLINE int sum_call(const __u64* args, int in_detail) {
   __u64 index = handler_index(nmis, args[0]);
   make_opaque(index);
   if (index >= CB_NMI_HANDLERS) return 0;
-  const __u64 has_own_place = mask_if_different(index, CB_NMI_HANDLERS - 1);
-  nmis->handlers[index] = args[0] & has_own_place;
 
   // Every NMI walks the same list, so a handler that runs again marks the next NMI.
-  const __u64 bit = 1ULL << index & has_own_place;
+  const __u64 bit = 1ULL << index & ((1 << (CB_NMI_HANDLERS - 1)) - 1);
   const __u64 is_same_nmi =
       mask_if_positive(nmis->handlers_run) & ~mask_if_positive(nmis->handlers_run & bit);
   const __u64 was_claimed = nmis->was_claimed & is_same_nmi;

@@ -50,7 +50,7 @@ CB_INLINE void measure_interval(const struct cb_cpu* cpu, struct cb_task_cpu* ta
   struct cb_sample_row* row = &sampler->sample.row;
   row->first_ns = now;
   row->samples = 1;
-  sampler->sample.key.is_early = now - slice->switched_in_ns < settings.early_ns;
+  sampler->sample.key.is_early = now - slice->switched_in_ns < EXTRA(early_ns);
   clear_sums(&row->sums);
   // Counts from before the slice are another task's.
   if (now - last->clocks[CB_SPAN] < slice_ns) {
@@ -138,9 +138,9 @@ CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sa
   announce_process(&sample->key.task);
 
   struct cb_stack_record* stack = &sampler->stack;
-  __u64 frames_size = settings.want_stacks || needs_address ? capture_stack(context, stack) : 0;
+  __u64 frames_size = EXTRA(want_stacks) || needs_address ? capture_stack(context, stack) : 0;
   if (needs_address) sample->key.address = stack->frames[0];
-  if (settings.want_stacks)
+  if (EXTRA(want_stacks))
     stack->hash = sample->key.stack_hash = hash_of_stack(stack, frames_size / 8);
 
   const __u64 bank = volatile_word(cpu->edge.bank);
@@ -151,12 +151,12 @@ CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sa
   }
   make_opaque(frames_size);
   // If the ring is full, the row's next sample tries again.
-  if (settings.want_stacks && row && !row->has_sent_stack && frames_size <= sizeof(stack->frames)) {
+  if (EXTRA(want_stacks) && row && !row->has_sent_stack && frames_size <= sizeof(stack->frames)) {
     stack->header = (struct cb_record_header){.type = CB_STACK_RECORD, .bank = bank};
     row->has_sent_stack = send_record(
         context, stack, __builtin_offsetof(struct cb_stack_record, frames) + frames_size);
   }
-  if (!settings.want_samples) return;
+  if (!EXTRA(want_samples)) return;
   sample->header = (struct cb_record_header){CB_SAMPLE_RECORD, bank, current_tid()};
   const __u64 size = __builtin_offsetof(struct cb_sample_record, row.sums) +
                      cb_reading_size(settings.hot_counter_count);
@@ -170,7 +170,7 @@ HOOK(on_sample)(struct bpf_perf_event_data* context) {
   struct cb_sampler_cpu* sampler = entry_of_this_cpu(&sampler_cpus);
   if (!cpu || !sampler) return 0;
   sampler->calls++;
-  if (!settings.samples_count_events && in_idle_task() && cpu_was_idle(cpu, sampler)) return 0;
+  if (!EXTRA(samples_count_events) && in_idle_task() && cpu_was_idle(cpu, sampler)) return 0;
   const __u64 timer_ns = sampler->timer_period_ns;
   sampler->sample.key.address = context->regs.INSTRUCTION_POINTER;
   sampler->sample.row.timer_ns = timer_ns;

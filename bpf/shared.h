@@ -52,30 +52,32 @@ enum cb_key_part { CB_BY_CGROUP = 1, CB_BY_COMM = 2, CB_BY_PROCESS = 4, CB_BY_TH
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
-  __u64 fault_counters;    // a bit for each counter that moves only in page faults
-  __u64 partial_counters;  // and for each that exists only on some CPUs
-  __u64 runtime_lag_ns;    // how far the kernel's account of a running task can be behind
-  __u64 early_ns;          // the part of each time slice that CB_EARLY counts
-  __u32 rows_per_notice;   // a power of two; 0 if the task rows cannot fill up
-  __u32 counter_count;     // the first of them are also read at switches and samples:
-  __u32 hot_counter_count;
+  __u64 fault_counters;  // a bit for each counter that moves only in page faults
+  __u64 runtime_lag_ns;  // how far the kernel's account of a running task can be behind
+  __u32 counter_count;
+  __u32 hot_counter_count;  // the first so many are also read at switches and samples
   __u32 cycles_slot;
   struct cb_offsets offsets;
   char symbol_format[4];
-  __u8 key_parts;
   __u8 rows_per_cpu;
-  __u8 use_hierarchy[CB_HIERARCHIES];
   __u8 clock_step_ns;
   __u8 has_counter_times;  // bpf_perf_event_read_value is allowed
   __u8 has_kernel_types;   // the offsets are known, and kernel memory may be read
   __u8 has_idle_clock;
   __u8 has_probe;
+  __u8 filter_tasks;
+  __u8 select_children;  // of the loader
+
+  // The rest are extras, which the plain views leave at 0. See EXTRA in state.h.
+  __u64 partial_counters;  // a bit for each counter that exists only on some CPUs
+  __u64 early_ns;          // the part of each time slice that CB_EARLY counts
+  __u32 rows_per_notice;   // a power of two; 0 if the task rows cannot fill up
+  __u8 key_parts;
+  __u8 use_hierarchy[CB_HIERARCHIES];
+  __u8 filter_cgroups;
   __u8 idle_polls;
   __u8 drop_idle_cycles;  // on any CPU
   __u8 in_pid_namespace;
-  __u8 filter_tasks;
-  __u8 filter_cgroups;
-  __u8 select_children;  // of the loader
   __u8 cut_at_renames;
   __u8 samples_count_events;  // rather than stand for time
   __u8 want_stacks;
@@ -106,8 +108,8 @@ struct cb_probe {
   __u64 accepted;
   __u64 rejected;
   __u32 chain_time;
-  __u32 trust;
   __u32 is_running;
+  __u8 trust;  // a bit for each bad timing that the rate may outlast
 };
 
 // Written by the NMI hook.
@@ -116,6 +118,7 @@ struct cb_nmis {
   __u64 claimed;
   __u64 ns;
   __u64 handlers[CB_NMI_HANDLERS];
+  __u64 index;         // of the latest handler
   __u32 handlers_run;  // in the latest NMI
   __u32 was_claimed;
 };
@@ -202,7 +205,7 @@ struct cb_task_cpu {
   __u64 idle_task;
   __u64 new_rows;
   __u64 overflowed;
-  struct cb_task_row overflow[2];
+  struct cb_task_row keyless[2];  // all wanted tasks if rows have no keys; else what did not fit
 
   // The switch hook uses marks 0 and 1 in turn. A task that changes its name or cgroup cuts its
   // slice: it fills mark 2 or 3, and then says which in `cut`, beside the number of the slice.

@@ -36,9 +36,9 @@ CB_INLINE void continue_task(const struct cb_mark* from, struct cb_mark* to, __u
   advance_clock(from, to, CB_SWITCHES, 0);
   advance_clock(from, to, CB_MIGRATIONS, 0);
   advance_clock(from, to, CB_BILLED, billed_ns);
-  if (!settings.early_ns) return;
+  if (!EXTRA(early_ns)) return;
   const __s64 early_left_ns =
-      from->switched_in_ns + settings.early_ns - from->reading.clocks[CB_SPAN];
+      from->switched_in_ns + EXTRA(early_ns) - from->reading.clocks[CB_SPAN];
   advance_clock(from, to, CB_IN_TASKS, ran_ns);
   advance_clock(from, to, CB_EARLY, lesser(ran_ns, greater(early_left_ns, 0)));
 }

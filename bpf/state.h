@@ -16,6 +16,14 @@ extern struct map notices;   // a ring
 extern const volatile struct cb_settings settings;
 extern struct cb_globals globals;
 
+// The verifier spends time even on code that a setting switches off. So the hooks are compiled
+// twice, and the loader takes the plain ones where no extra is set.
+#ifdef CB_PLAIN
+#define EXTRA(name) 0
+#else
+#define EXTRA(name) (settings.name)
+#endif
+
 #define compiler_barrier() asm volatile("" ::: "memory")
 
 // Makes the compiler forget what it knows of a value, so that a bounds check is made on the very

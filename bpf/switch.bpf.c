@@ -4,8 +4,7 @@
 extern struct map task_rows_0, task_rows_1;  // struct cb_task_row, by struct cb_task_key
 
 // Null if the map is full.
-CB_INLINE struct cb_thread* enlist_current_thread(void) {
-  const __u64 task = bpf_get_current_task();
+CB_INLINE struct cb_thread* enlist_thread(__u64 task) {
   struct cb_thread* thread = thread_at(task);
   if (thread) return thread;
   bpf_map_update_elem(&threads, &task, &globals.zeros, BPF_NOEXIST);
@@ -13,25 +12,27 @@ CB_INLINE struct cb_thread* enlist_current_thread(void) {
 }
 
 // Who the slice that began at `from` belongs to. Returns the thread's entry, if it has one.
-CB_INLINE struct cb_thread* identify(struct cb_identity* who, const struct cb_mark* from,
-                                     const struct cb_mark* to) {
-  const __u64 ids = bpf_get_current_pid_tgid();
-  struct cb_thread* thread = thread_at(bpf_get_current_task());
+CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
+                                     const struct cb_mark* from, const struct cb_mark* to) {
+  const __u64 ids = EXTRA(key_parts) & CB_BY_PROCESS ? bpf_get_current_pid_tgid() : 0;
+  struct cb_thread* thread = thread_at(task);
   if (thread && !((thread->generation ^ (__u32)to->generation) | (thread->ids ^ ids))) {
     *who = thread->who;
     return thread;
   }
   describe(who);
-  thread = enlist_current_thread();
+  thread = enlist_thread(task);
   if (!thread) return 0;
   const __u64 old_cgroup = thread->who.key.cgroup;
   const __u32 was_in_cgroup = thread->who.is_in_cgroup;
   // If another task moved it during the slice, nearly all of the slice came before the move:
   // the loader ends a long one as soon as it hears.
   const __u64 was_moved =
-      mask_if_positive(thread->generation) &
-      (~mask_if_different(thread->generation, (__u32)from->generation) |
-       mask_if_positive((__s64)thread->moved_generation - (__u32)from->generation));
+      !(EXTRA(filter_cgroups) | (EXTRA(key_parts) & CB_BY_CGROUP))
+          ? 0
+          : mask_if_positive(thread->generation) &
+                (~mask_if_different(thread->generation, (__u32)from->generation) |
+                 mask_if_positive((__s64)thread->moved_generation - (__u32)from->generation));
   thread->who = *who;
   thread->ids = ids;
   thread->generation = to->generation;
@@ -42,11 +43,11 @@ CB_INLINE struct cb_thread* identify(struct cb_identity* who, const struct cb_ma
 
 // The kernel's account of a task has its wake-up, and may leave out interrupts and stolen time.
 // It is up to date at a switch. At other times it lags, and our own clock fills in.
-CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* from,
+CB_INLINE __u64 time_to_bill(__u64 task, const struct cb_cpu* cpu, const struct cb_mark* from,
                              const struct cb_mark* to, __u64 is_switch) {
   const __s64 ran_ns = growth_of(from, to, CB_SPAN);
   if (!settings.has_kernel_types) return ran_ns;
-  const __s64 owed_ns = WORD(bpf_get_current_task(), task_runtime) - from->billed_runtime_ns;
+  const __s64 owed_ns = WORD(task, task_runtime) - from->billed_runtime_ns;
   __s64 ns = lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
   // What was owed when we started is not ours to bill.
   ns = choose(mask_if_positive(from->switched_in_ns), ns, lesser(ns, ran_ns));
@@ -71,12 +72,13 @@ CB_INLINE void read_hot_counters(const struct cb_cpu* cpu, const struct cb_mark*
 }
 
 // Returns whether the task may have had a page fault counted in this slice.
-CB_INLINE __u64 end_slice_of_task(const struct cb_cpu* cpu, struct cb_identity* who,
+CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct cb_identity* who,
                                   const struct cb_mark* from, struct cb_mark* to, __u64 is_switch,
                                   __u64 faulted) {
-  continue_task(from, to, growth_of(from, to, CB_SPAN), time_to_bill(cpu, from, to, is_switch));
+  continue_task(from, to, growth_of(from, to, CB_SPAN),
+                time_to_bill(task, cpu, from, to, is_switch));
   to->reading.clocks[CB_SWITCHES] += is_switch & 1;
-  struct cb_thread* thread = identify(who, from, to);
+  struct cb_thread* thread = identify(task, who, from, to);
   __u64 faulted_before = 1;
   if (thread) {
     const __u32 here = bpf_get_smp_processor_id() + 1;
@@ -90,7 +92,7 @@ CB_INLINE __u64 end_slice_of_task(const struct cb_cpu* cpu, struct cb_identity* 
     faulted_before = thread->faulted;
     thread->faulted = faulted;
   }
-  complete_key(&who->key);
+  if (EXTRA(key_parts)) complete_key(&who->key);
   return faulted | faulted_before;
 }
 
@@ -99,7 +101,7 @@ CB_INLINE struct cb_task_row* find_task_row(struct cb_task_cpu* tasks, struct ma
   struct cb_task_row* row = bpf_map_lookup_elem(rows, key);
   if (row) return row;
   bpf_map_update_elem(rows, key, &globals.zeros, BPF_NOEXIST);
-  if (settings.rows_per_notice && !(++tasks->new_rows & (settings.rows_per_notice - 1))) {
+  if (EXTRA(rows_per_notice) && !(++tasks->new_rows & (EXTRA(rows_per_notice) - 1))) {
     notify_loader(CB_FILLING_RECORD, 0);
   }
   return bpf_map_lookup_elem(rows, key);
@@ -108,12 +110,13 @@ CB_INLINE struct cb_task_row* find_task_row(struct cb_task_cpu* tasks, struct ma
 CB_INLINE void charge(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
                       const struct cb_task_key* key, const struct cb_mark* from,
                       const struct cb_mark* to) {
-  struct cb_task_row* row = cpu->edge.bank ? find_task_row(tasks, &task_rows_1, key)
-                                           : find_task_row(tasks, &task_rows_0, key);
-  if (!row) {
-    tasks->overflowed++;
-    row = &tasks->overflow[volatile_word(cpu->edge.bank) & 1];
+  struct cb_task_row* row = 0;
+  if (EXTRA(key_parts)) {
+    row = cpu->edge.bank ? find_task_row(tasks, &task_rows_1, key)
+                         : find_task_row(tasks, &task_rows_0, key);
+    if (!row) tasks->overflowed++;
   }
+  if (!row) row = &tasks->keyless[volatile_word(cpu->edge.bank) & 1];
   row->last_ns = to->reading.clocks[CB_SPAN];
   cb_add_growth(&row->sums, &from->reading, &to->reading, settings.hot_counter_count);
 }
@@ -151,20 +154,23 @@ HOOK(on_switch)(volatile __u64* args) {
 
   __u64 may_have_faulted = 1 & ~mask_if_different(tasks->faulted_slice, tasks->slice);
   struct cb_identity who;
-  if (in_idle_task()) {
-    tasks->idle_task = bpf_get_current_task();
+  // A call of a helper can cost 10 ns.
+  const __u64 task = is_switch ? args[1] : bpf_get_current_task();
+  if (!tasks->idle_task)
+    tasks->idle_task = task & ~mask_if_positive((__u32)bpf_get_current_pid_tgid());
+  if (task == tasks->idle_task) {
     describe_idle_task(&who);
     continue_task(from, to, 0, 0);
     to->reading.clocks[CB_SWITCHES] += is_switch & 1;
   } else {
-    may_have_faulted = end_slice_of_task(cpu, &who, from, to, is_switch, may_have_faulted);
+    may_have_faulted = end_slice_of_task(task, cpu, &who, from, to, is_switch, may_have_faulted);
   }
   read_hot_counters(cpu, from, to, may_have_faulted | ~is_switch);
 
   const __u64 is_rebase = ~is_switch & mask_if_positive(args[0] & CB_EDGE_REBASE);
   if (is_wanted(&who) & ~is_rebase) charge(cpu, tasks, &who.key, from, to);
   if (is_switch | is_rebase) {
-    const __u64 next = choose(is_switch, args[2], bpf_get_current_task());
+    const __u64 next = choose(is_switch, args[2], task);
     tasks->running_task = next;
     if (settings.has_kernel_types) to->billed_runtime_ns = WORD(next, task_runtime);
     to->switched_in_ns = to->reading.clocks[CB_SPAN] & is_switch;

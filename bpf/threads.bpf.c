@@ -103,7 +103,7 @@ HOOK(on_rename)(__u64* args) {
     cut_slice(0, 0);
     volatile_word(globals.launching_task) = 0;
     add_atomically(&globals.generation, 1);
-  } else if (settings.cut_at_renames) {
+  } else if (EXTRA(cut_at_renames)) {
     struct cb_identity who;
     describe(&who);
     if (is_wanted(&who)) charge_so_far(&who, SHORTEST_NAMED_NS);

@@ -6,7 +6,7 @@
 #include "base/worker.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
-#include "probes/features.hpp"
+#include "probes/bpf_calls.hpp"
 
 namespace corebusy {
 namespace {
@@ -19,7 +19,7 @@ void occupy_standard_descriptors() {
 }
 
 int run_command(const Options& options) {
-  show_libbpf_log(options.verbose);
+  show_bpf_logs(options.verbose);
   switch (options.command) {
     case Command::Record:
       return run_record(options);

@@ -16,6 +16,8 @@ Case = Callable[[int], Iterator[Row]]
 QUICK_CASES: dict[str, tuple[Case, int]] = {
     "stat-start": (stat.start_up, 11),
     "stat-command": (stat.one_command, 5),
+    "stat-loop": (stat.back_to_back, 3),
+    "stat-ping-pong": (stat.ping_pong, 9),
     "stat-interval": (stat.short_intervals, 5),
     "stat-stolen": (stat.stolen_time, 3),
     "profile": (profile.busy_cpus, 1),

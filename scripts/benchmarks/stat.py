@@ -1,9 +1,10 @@
 """The default view beside perf stat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .cost import TASK_EVENTS_PAUSE_S, measure, medians
-from .programs import EVENTS, Figures, corebusy, figures_in, measuring, output_of, pinned, workload
+from .programs import CPUS, EVENTS, Argv, Figures
+from .programs import corebusy, figures_in, measuring, output_of, pinned, workload
 from .table import Row
 
 
@@ -30,8 +31,48 @@ def one_command(rounds: int) -> Iterator[Row]:
         lambda: measure("perf stat true".split()),
         pause=TASK_EVENTS_PAUSE_S,
     )
-    for what, key in ("wall time", "wall_s"), ("CPU time", "cpu_s"):
-        yield Row(f"`stat -- true`, {what}", "ms", ours[key], "`perf stat true`", perf[key])
+    for what, key, target in ("wall time", "wall_s", None), ("CPU time", "cpu_s", 1):
+        yield Row(f"`stat -- true`, {what}", "ms", ours[key], "`perf stat true`", perf[key], target)
+
+
+def back_to_back(rounds: int) -> Iterator[Row]:
+    def in_a_loop(argv: Argv) -> Figures:
+        measure(argv)
+        return medians(5, lambda: measure(argv), pause=0)[0]
+
+    ours, perf = medians(
+        rounds,
+        lambda: in_a_loop(corebusy("stat -a -- true")),
+        lambda: in_a_loop("perf stat -a true".split()),
+    )
+    what = "`stat -a -- true` in a loop, wall time"
+    yield Row(what, "ms", ours["wall_s"], "`perf stat -a true`", perf["wall_s"])
+
+
+def ping_pong(rounds: int) -> Iterator[Row]:
+    def seconds(load: Argv, tool: Sequence[str] = ()) -> float:
+        return figures_in(output_of([*tool, *load]))["wall_s"]
+
+    # Each has a baseline of its own, as the machine drifts by more than the cost.
+    def slowdown(load: Argv, tool: Argv) -> Figures:
+        before, watched, after = seconds(load), seconds(load, tool), seconds(load)
+        return {"share": 2 * watched / (before + after) - 1}
+
+    loads = {
+        "a pipe on one CPU": pinned(workload("ping-pong count=50000")),
+        "UDP on one CPU": pinned(workload("udp-ping-pong count=30000")),
+        "a pipe across CPUs": pinned(workload(f"ping-pong count=10000 other={CPUS[0]}")),
+        "UDP across CPUs": pinned(workload(f"udp-ping-pong count=10000 other={CPUS[0]}")),
+    }
+    for name, load in loads.items():
+        ours, perf = medians(
+            rounds,
+            lambda: slowdown(load, corebusy("stat -a --")),
+            lambda: slowdown(load, "perf stat -a --".split()),
+            pause=0,
+        )
+        what = f"slowdown of a ping-pong by `stat -a`, {name}"
+        yield Row(what, "%", ours["share"], "`perf stat -a`", perf["share"], under=0)
 
 
 def short_intervals(rounds: int) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """The views per task beside perf stat, pidstat and top."""
 
-import contextlib
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -21,11 +20,10 @@ def switch_cost(rounds: int) -> Iterator[Row]:
         return float(microseconds) * 1e-6 / 2  # An op is there and back.
 
     # Each has a baseline of its own, as the machine drifts by more than the cost.
-    def added_by(tool: Sequence[str] = (), beside: Argv | None = None) -> Figures:
+    def added_by(tool: Sequence[str]) -> Figures:
         switch_seconds()  # The first run after a pause is slow.
         alone = switch_seconds()
-        with running(beside, signals_ready=True) if beside else contextlib.nullcontext():
-            return {"added_s": switch_seconds(tool) - alone}
+        return {"added_s": switch_seconds(tool) - alone}
 
     sides = medians(
         rounds,
@@ -33,13 +31,11 @@ def switch_cost(rounds: int) -> Iterator[Row]:
         lambda: added_by(f"perf stat -e {events} --".split()),
         lambda: added_by(corebusy(f"stat -e {fewer} --")),
         lambda: added_by(f"perf stat -e {fewer} --".split()),
-        lambda: added_by(beside=workload("switch-floor seconds=1e6 ready=0")),
         pause=TASK_EVENTS_PAUSE_S,
     )
-    ours, perf, ours_fewer, perf_fewer, floor = (side["added_s"] for side in sides)
+    ours, perf, ours_fewer, perf_fewer = (side["added_s"] for side in sides)
     yield Row("added per context switch", "ns", ours, "`perf stat`", perf, 0.5)
     yield Row("the same without page-faults", "ns", ours_fewer, "`perf stat`", perf_fewer, 0.5)
-    yield Row("the same for only reading the clock and page-faults", "ns", floor, "`perf stat`", perf)
 
 
 def sleeping_tasks(rounds: int) -> Iterator[Row]:

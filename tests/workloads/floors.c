@@ -23,7 +23,7 @@ void run_stat_floor(void) {
   const int events[] = {PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_CONTEXT_SWITCHES,
                         PERF_COUNT_SW_CPU_MIGRATIONS, PERF_COUNT_SW_PAGE_FAULTS};
   const char* tracepoints[] = {"cpu_idle",
-                               "hrtimer_expire_entry",
+                               "local_timer_entry",
                                "irq_handler_entry",
                                "call_function_single_entry",
                                "call_function_entry",
@@ -39,22 +39,4 @@ void run_stat_floor(void) {
   pid_t child;
   CHECK(posix_spawnp(&child, command[0], NULL, NULL, command, environ) == 0);
   CHECK(waitpid(child, NULL, 0) == child);
-}
-
-void run_switch_floor(void) {
-  int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
-  int counters = make_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, cpus);
-  for (int cpu = 0; cpu < cpus; cpu++)
-    put_descriptor(counters, cpu, open_software_event(PERF_COUNT_SW_PAGE_FAULTS, cpu));
-  const struct bpf_insn code[] = {
-      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns},
-      {BPF_LD | BPF_DW, 1, BPF_PSEUDO_MAP_FD, 0, counters},
-      {0},
-      {.code = BPF_ALU | BPF_MOV | BPF_K, .dst_reg = 2, .imm = (int)BPF_F_CURRENT_CPU},
-      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read},
-      MOVE(0, 0),
-      EXIT};
-  attach(load_program(code, sizeof code), "sched_switch");
-  signal_ready();
-  sleep_until(now() + option("seconds"));
 }

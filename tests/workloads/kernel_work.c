@@ -1,5 +1,6 @@
 // Workloads that cause a known amount of work in the kernel or the vDSO.
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -29,6 +30,13 @@ void run_faults(void) {
   field("process_faults", (double)after);
 }
 
+static void move_to_other_cpu(void) {
+  if (option("other") >= CPU_SETSIZE) return;
+  cpu_set_t only = {0};
+  CPU_SET((int)option("other"), &only);
+  CHECK(sched_setaffinity(0, sizeof only, &only) == 0);
+}
+
 void run_ping_pong(void) {
   long count = (long)option("count");
   int ping[2];
@@ -38,6 +46,7 @@ void run_ping_pong(void) {
   pid_t child = fork();
   CHECK(child >= 0);
   if (child == 0) {
+    move_to_other_cpu();
     close(ping[1]);
     while (read(ping[0], &byte, 1) == 1 && write(pong[1], &byte, 1) == 1) continue;
     _exit(0);
@@ -68,6 +77,7 @@ void run_udp_ping_pong(void) {
   int sockets[] = {bound_socket(&addresses[0]), bound_socket(&addresses[1])};
   pid_t child = fork();
   CHECK(child >= 0);
+  if (child == 0) move_to_other_cpu();
   int fd = sockets[child == 0];
   CHECK(connect(fd, (void*)&addresses[child != 0], sizeof *addresses) == 0);
   char byte = 0;

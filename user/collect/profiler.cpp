@@ -5,8 +5,9 @@
 namespace corebusy {
 namespace {
 
-CodeNames::KernelSymbol kernel_symbols(const Host& host, Probes& probes, Run& run) {
+CodeNames::KernelSymbol kernel_symbols(const Host& host, KernelProbes& probes, Run& run) {
   const auto hidden = kernel_symbols_hidden(host);
+  if (!hidden) probes.prepare_symbols();
   if (!hidden) return [&probes](uint64_t address) { return probes.kernel_symbol(address); };
   run.unavailable.push_back(*hidden);
   return nullptr;

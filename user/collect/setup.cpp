@@ -192,7 +192,6 @@ void Setup::size_maps(const Host& host) {
   config.threads = std::max<uint64_t>(plan.max_keys, threads + newcomers);
   if (plan.filters_tasks())
     config.highest_pid = host.number<uint32_t>("/proc/sys/kernel/pid_max").value_or(1 << 22);
-  config.task_rows = config.cpu_slots * 2;  // each CPU's tasks, and its idle task
   if (config.settings.key_parts != 0) {
     config.task_rows = rows(threads + newcomers);
     config.settings.rows_per_notice =

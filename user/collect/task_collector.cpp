@@ -93,9 +93,9 @@ std::vector<Account> TaskCollector::collect(unsigned bank, Window& window) {
   const cb_settings& settings = probes_.config().settings;
   for (const CpuWindow& cpu : window.cpus) {
     const int id = cpu.place.cpu;
-    const cb_task_row overflow = std::exchange(probes_.task_cpu(id).overflow[bank], {});
-    if (overflow.last_ns != 0)
-      add(Account::Kind::Overflow, {.cpu = static_cast<uint32_t>(id)}, overflow);
+    const cb_task_row keyless = std::exchange(probes_.task_cpu(id).keyless[bank], {});
+    const auto kind = settings.key_parts != 0 ? Account::Kind::Overflow : Account::Kind::Task;
+    if (keyless.last_ns != 0) add(kind, {.cpu = static_cast<uint32_t>(id)}, keyless);
     // The idle task of a partial CPU was charged the time offline.
     if (!cpu.partial && !settings.filter_tasks && !settings.filter_cgroups)
       share_out_the_rest(cpu, idle_rows[id], accounts);

@@ -69,7 +69,10 @@ Fd make_map(std::string_view name, const MapShape& shape) {
   return Fd(fd);
 }
 
-Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code) {
+namespace {
+
+// Returns the descriptor, or a negative error.
+int try_to_load(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code) {
   bpf_attr request = blank_request();
   request.prog_type = type;
   request.insns = reinterpret_cast<uintptr_t>(code.data());
@@ -87,6 +90,13 @@ Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_i
     const Fd again(create_object(BPF_PROG_LOAD, request));
     fmt::print(stderr, "{}: {}", name, log.c_str());
   }
+  return fd;
+}
+
+}  // namespace
+
+Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code) {
+  const int fd = try_to_load(name, type, code);
   if (fd < 0) throw LoadError(-fd);
   return Fd(fd);
 }
@@ -129,12 +139,7 @@ bool bpf_can_read_kernel_memory() {
       {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel},
       {.code = BPF_JMP | BPF_EXIT},
   });
-  try {
-    load_program("can_read_kernel", BPF_PROG_TYPE_RAW_TRACEPOINT, program);
-    return true;
-  } catch (const LoadError& error) {
-    return error.code() != EINVAL;
-  }
+  return try_to_load("can_read_kernel", BPF_PROG_TYPE_RAW_TRACEPOINT, program) != -EINVAL;
 }
 
 }  // namespace corebusy

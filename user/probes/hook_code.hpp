@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "bpf/shared.h"
+
 namespace corebusy {
 
 // What a name in bpf/ stands for: a map, or the only value of one.
@@ -15,7 +17,7 @@ struct MapReference {
 };
 
 // The instructions of one of the programs in bpf/, with its maps filled in.
-std::vector<bpf_insn> code_of_hook(std::string_view name,
+std::vector<bpf_insn> code_of_hook(std::string_view name, const cb_settings& settings,
                                    const std::function<MapReference(std::string_view)>& find_map);
 
 }  // namespace corebusy

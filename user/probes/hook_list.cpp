@@ -5,22 +5,28 @@ namespace {
 
 using HookGroups = std::vector<std::vector<HookSpec>>;
 
-// On x86 an IPI fires no irq_handler_entry. Those that only reschedule do no work before idle
-// ends, and a softirq follows a hard interrupt, so neither needs a hook on its busy path.
+// On x86 the timer and IPIs fire no irq_handler_entry. An IPI that only reschedules does no work
+// before idle ends, and a softirq follows a hard interrupt, so neither needs a hook.
 void add_idle_hooks(HookGroups& groups, const ProbeConfig& config) {
   HookSpec entry{"on_irq_entry",
-                 {"hrtimer_expire_entry", "irq_handler_entry", "call_function_single_entry",
+                 {"local_timer_entry", "irq_handler_entry", "call_function_single_entry",
                   "call_function_entry"},
                  true};
-  if (config.settings.idle_polls || config.has_untraced_interrupts)
+  HookSpec exit{
+      "on_irq_exit",
+      {"local_timer_exit", "irq_handler_exit", "call_function_single_exit", "call_function_exit"},
+      true};
+  if (config.has_untraced_interrupts) {
+    entry.tracepoints[0] = "hrtimer_expire_entry";
+    exit.tracepoints[0] = "hrtimer_expire_exit";
+  }
+  if (config.has_untraced_interrupts || config.settings.idle_polls) {
     entry.tracepoints.push_back("softirq_entry");
+    exit.tracepoints.push_back("softirq_exit");
+  }
   groups.push_back({entry});
   groups.push_back({{"on_cpu_idle", {"cpu_idle"}}});
-  if (!config.settings.idle_polls) return;
-  groups.push_back({{"on_irq_exit",
-                     {"hrtimer_expire_exit", "irq_handler_exit", "call_function_single_exit",
-                      "call_function_exit", "softirq_exit"},
-                     true}});
+  if (config.settings.idle_polls) groups.push_back({exit});
 }
 
 void add_task_hooks(HookGroups& groups, const ProbeConfig& config) {

@@ -10,6 +10,8 @@ namespace corebusy {
 class Kallsyms {
  public:
   Kallsyms();
+  Kallsyms(const Kallsyms&) = delete;
+  Kallsyms& operator=(const Kallsyms&) = delete;
 
   // Such as "do_idle" or "ext4_readdir [ext4]"; empty if there is none.
   [[nodiscard]] std::string name_at(uint64_t address) const;
@@ -19,9 +21,10 @@ class Kallsyms {
  private:
   struct Symbol {
     uint64_t address;
-    std::string name;  // empty for data, which only ends the function before it
+    std::string_view name;  // empty for data, which only ends the function before it
   };
 
+  std::string text_;
   std::vector<Symbol> symbols_;
 };
 

@@ -1,36 +1,15 @@
 #include "probes/kernel_probes.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <future>
 
 #include "probes/hook_code.hpp"
+#include "probes/side_by_side.hpp"
 
 namespace corebusy {
-namespace {
-
-// The verifier takes most of the start-up time, and checks programs side by side if asked to.
-void run_side_by_side(size_t jobs, const std::function<void(size_t)>& run) {
-  constexpr int most_threads = 4;
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t job = 0; (job = next++) < jobs;) run(job);
-  };
-  cpu_set_t allowed;
-  const int cpus =
-      sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : most_threads;
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < std::min<size_t>(std::min(cpus, most_threads), jobs / 2); i++)
-    helpers.push_back(std::async(work));  // which leaves it to get() if no thread can be had
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
-}
-
-}  // namespace
 
 KernelProbes::KernelProbes(ProbeConfig config) : config_(std::move(config)) {
   std::ranges::copy("%ps", config_.settings.symbol_format);
@@ -45,7 +24,13 @@ KernelProbes::KernelProbes(ProbeConfig config) : config_(std::move(config)) {
   }
 }
 
+// Of two hooks on one tracepoint, taking off the older first would wait 50 ms in the kernel.
+void KernelProbes::Links::clear() {
+  while (!fds.empty()) fds.pop_back();
+}
+
 void KernelProbes::start() {
+  links_.clear();
   hooks_.clear();
   maps_.clear();
   make_maps();
@@ -79,6 +64,7 @@ void KernelProbes::start_hooks() {
     for (const HookSpec& spec : group) hooks_.push_back({spec});
     group_starts.push_back(hooks_.size());
   }
+  // The verifier takes most of the start-up time, and can check several programs at once.
   run_side_by_side(group_starts.size() - 1, [&](size_t group) {
     for (size_t i = group_starts[group]; i < group_starts[group + 1]; i++) start_hook(hooks_[i]);
   });
@@ -96,10 +82,12 @@ void KernelProbes::start_hook(Hook& hook) {
     }
   }
   for (const char* tracepoint : hook.spec.tracepoints) {
+    const std::scoped_lock lock(links_.mutex);
     Fd link(bpf_raw_tracepoint_open(tracepoint, hook.program.get()));
     if (!link && errno == ENOENT && hook.spec.is_optional) continue;
     if (!link) throw system_error(fmt::format("cannot attach to the {} tracepoint", tracepoint));
-    hook.links.push_back(std::move(link));
+    links_.fds.push_back(std::move(link));
+    hook.is_attached = true;
   }
 }
 
@@ -107,7 +95,7 @@ Fd KernelProbes::load(const HookSpec& hook) const {
   const auto reference = [&](std::string_view name) {
     return MapReference{map_fd(name), name == "settings" || name == "globals"};
   };
-  return load_program(hook.name, hook.type, code_of_hook(hook.name, reference));
+  return load_program(hook.name, hook.type, code_of_hook(hook.name, config_.settings, reference));
 }
 
 const KernelProbes::Map* KernelProbes::find_map(std::string_view name) const {
@@ -133,7 +121,7 @@ int KernelProbes::sampler_fd() const {
 
 bool KernelProbes::observes_nmis() const {
   const Hook* hook = find_hook(config_.nmi_detail ? "on_nmi_handler" : "on_nmi");
-  return hook != nullptr && !hook->links.empty();
+  return hook != nullptr && hook->is_attached;
 }
 
 bool KernelProbes::is_compiled() const {
@@ -198,21 +186,24 @@ void KernelProbes::drain(std::string_view name,
 }
 
 void KernelProbes::drain_tasks(unsigned bank, const TaskRowReader& take) {
-  drain(bank != 0 ? "task_rows_1" : "task_rows_0", take);
+  if (config_.task_rows > 0) drain(bank != 0 ? "task_rows_1" : "task_rows_0", take);
 }
 
 void KernelProbes::drain_samples(unsigned bank, const SampleRowReader& take) {
   drain(bank != 0 ? "sample_rows_1" : "sample_rows_0", take);
 }
 
-std::string KernelProbes::kernel_symbol(uint64_t address) {
-  if (!address_namer_ && !kallsyms_) {
-    try {
-      address_namer_ = load({"name_address"});
-    } catch (const LoadError&) {  // its helper came with Linux 5.13
-      kallsyms_.emplace();
-    }
+void KernelProbes::prepare_symbols() {
+  if (address_namer_ || kallsyms_) return;
+  try {
+    address_namer_ = load({"name_address"});
+  } catch (const LoadError&) {  // its helper came with Linux 5.13
+    kallsyms_.emplace();
   }
+}
+
+std::string KernelProbes::kernel_symbol(uint64_t address) {
+  prepare_symbols();
   if (kallsyms_) return kallsyms_->name_at(address);
   if (run_program(address_namer_, {address}) < 0) return "";
   const std::string_view name = globals().symbol;

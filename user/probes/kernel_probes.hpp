@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
 
@@ -32,6 +33,8 @@ class KernelProbes final : public Probes {
   void drain_samples(unsigned bank, const SampleRowReader& take) override;
   std::string kernel_symbol(uint64_t address) override;
 
+  // On old kernels this takes long, so a profile does it before it measures.
+  void prepare_symbols();
   [[nodiscard]] bool observes_nmis() const;
   // Without the JIT an addition takes several cycles, and the clock probe would read low.
   [[nodiscard]] bool is_compiled() const;
@@ -56,7 +59,14 @@ class KernelProbes final : public Probes {
   struct Hook {
     HookSpec spec;
     Fd program;
-    std::vector<Fd> links;
+    bool is_attached = false;
+  };
+  struct Links {
+    ~Links() { clear(); }
+    void clear();
+
+    std::mutex mutex;
+    std::vector<Fd> fds;  // in the order in which they were made
   };
 
   void start();
@@ -76,6 +86,7 @@ class KernelProbes final : public Probes {
   ProbeConfig config_;
   std::vector<Map> maps_;
   std::vector<Hook> hooks_;
+  Links links_;
   Fd unattached_probe_;  // these two are loaded when they are first needed
   Fd address_namer_;
   std::optional<Kallsyms> kallsyms_;

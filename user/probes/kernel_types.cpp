@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
@@ -65,27 +66,45 @@ void find_offsets(TypeReader types, cb_settings& settings) {
     find_cgroup_offsets(types, task, settings);
 }
 
+void find_own_offsets(cb_settings& settings) {
+  const Fd file(open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0)
+    throw Error("this kernel has no BTF; give a file with --btf");
+  const size_t size = status.st_size;
+  const auto unmap = [size](char* address) { munmap(address, size); };
+  if (void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+      address != MAP_FAILED) {
+    const std::unique_ptr<char, decltype(unmap)> mapped(static_cast<char*>(address), unmap);
+    return find_offsets(TypeReader({mapped.get(), size}), settings);
+  }
+  // Before Linux 6.16 it cannot be mapped, but the types that we need are near its start.
+  constexpr size_t page = 4096;
+  const auto copy = std::make_unique_for_overwrite<char[]>(size);
+  std::vector<bool> is_read(size / page + 1);
+  const auto fetch = [&](size_t offset, size_t wanted) {
+    size_t start = offset / page * page;
+    for (; start < std::min(offset + wanted, size); start += page) {
+      if (!is_read[start / page] &&
+          pread(file.get(), &copy[start], std::min(page, size - start), start) < 0)
+        throw system_error("cannot read the kernel's types");
+      is_read[start / page] = true;
+    }
+    return start;
+  };
+  find_offsets(TypeReader({copy.get(), size}, fetch), settings);
+}
+
 }  // namespace
 
 void find_kernel_offsets(cb_settings& settings, const std::string& btf_file) {
-  if (btf_file.empty()) {
-    const Fd file(open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC));
-    if (!file) throw Error("this kernel has no BTF; give a file with --btf");
-    const auto read_block = [&](size_t offset, std::span<char> block) -> size_t {
-      return std::max<ssize_t>(pread(file.get(), block.data(), block.size(), offset), 0);
-    };
-    return find_offsets(TypeReader(read_block), settings);
-  }
+  if (btf_file.empty()) return find_own_offsets(settings);
   const Owned<btf, btf__free> parsed(btf__parse(btf_file.c_str(), nullptr));
   if (!parsed)
     throw Error(btf_file + " holds no BTF; give the vmlinux or BTF file of this very kernel");
   uint32_t size = 0;
   const auto* start = static_cast<const char*>(btf__raw_data(parsed.get(), &size));
-  const auto copy_block = [bytes = std::string_view(start, size)](size_t offset,
-                                                                  std::span<char> block) {
-    return bytes.copy(block.data(), block.size(), std::min(offset, bytes.size()));
-  };
-  find_offsets(TypeReader(copy_block), settings);
+  find_offsets(TypeReader({start, size}), settings);
 }
 
 }  // namespace corebusy

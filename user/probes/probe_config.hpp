@@ -17,14 +17,14 @@ struct ProbeConfig {
   std::vector<int> selected;  // CPUs, offline ones too
   Sampler sampler = Sampler::None;
   bool nmi_detail = false;
-  bool has_untraced_interrupts = false;  // so that only their softirqs show the end of idle
-  uint32_t threads = 0;
+  bool has_untraced_interrupts = false;  // as under Hyper-V, where only their work shows them
+  uint32_t threads = 0;                  // 0 if tasks are not charged
   uint32_t highest_pid = 0;
-  uint32_t task_rows = 0;  // 0 if tasks are not charged
+  uint32_t task_rows = 0;  // 0 if each CPU has just one row
   uint32_t sample_rows = 0;
   uint32_t notice_bytes = 0;
 
-  [[nodiscard]] bool charges_tasks() const { return task_rows > 0; }
+  [[nodiscard]] bool charges_tasks() const { return threads > 0; }
   [[nodiscard]] bool follows_cgroups() const {
     return settings.filter_cgroups || (settings.key_parts & CB_BY_CGROUP) != 0;
   }
@@ -34,7 +34,6 @@ struct ProbeConfig {
     return sizeof(Row) - sizeof(cb_reading) + cb_reading_size(settings.hot_counter_count);
   }
   [[nodiscard]] size_t task_key_size() const {
-    if (settings.key_parts == 0) return offsetof(cb_task_key, cgroup);
     return settings.key_parts == CB_BY_CGROUP ? offsetof(cb_task_key, process_start_ns)
                                               : sizeof(cb_task_key);
   }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <string>
 
 #include "base/error.hpp"
@@ -18,85 +20,77 @@ Error lacking(std::string_view what) {
       what));
 }
 
-size_t size_after_header(const btf_type& type) {
-  const size_t items = BTF_INFO_VLEN(type.info);
-  switch (BTF_INFO_KIND(type.info)) {
-    case BTF_KIND_INT:
-    case BTF_KIND_VAR:
-    case BTF_KIND_DECL_TAG:
-      return 4;
-    case BTF_KIND_ARRAY:
-      return sizeof(struct btf_array);
-    case BTF_KIND_STRUCT:
-    case BTF_KIND_UNION:
-    case BTF_KIND_DATASEC:
-    case BTF_KIND_ENUM64:
-      return items * 12;
-    case BTF_KIND_ENUM:
-    case BTF_KIND_FUNC_PROTO:
-      return items * 8;
-    default:
-      if (BTF_INFO_KIND(type.info) > BTF_KIND_ENUM64) throw lacking("a form that we know");
-      return 0;
-  }
-}
+// By kind: the size of a type's record, and of each of the items that follow it.
+constexpr auto record_sizes = [] {
+  std::array<std::pair<uint8_t, uint8_t>, 32> sizes{};
+  for (int kind = BTF_KIND_INT; kind <= BTF_KIND_ENUM64; kind++)
+    sizes[kind].first = sizeof(btf_type);
+  for (const int kind : std::array<int, 3>{BTF_KIND_INT, BTF_KIND_VAR, BTF_KIND_DECL_TAG})
+    sizes[kind].first += 4;
+  sizes[BTF_KIND_ARRAY].first += sizeof(struct btf_array);
+  for (const int kind :
+       std::array<int, 4>{BTF_KIND_STRUCT, BTF_KIND_UNION, BTF_KIND_DATASEC, BTF_KIND_ENUM64})
+    sizes[kind].second = 12;
+  sizes[BTF_KIND_ENUM].second = sizes[BTF_KIND_FUNC_PROTO].second = 8;
+  return sizes;
+}();
 
 }  // namespace
 
-TypeReader::TypeReader(Source source)
-    : source_(std::move(source)), blocks_(std::make_unique_for_overwrite<Block[]>(cached_blocks)) {
+TypeReader::TypeReader(std::string_view bytes, Fetch fetch)
+    : bytes_(bytes), fetch_(std::move(fetch)) {
   const auto header = value_at<btf_header>(0);
   if (header.magic != BTF_MAGIC) throw lacking("their header");
-  offsets_ = {0, header.hdr_len + header.type_off};  // id 0 is void
-  types_end_ = size_t{offsets_[1]} + header.type_len;
+  milestones_ = {header.hdr_len + header.type_off};
+  types_end_ = std::min(size_t{milestones_[0]} + header.type_len, bytes.size());
   names_start_ = size_t{header.hdr_len} + header.str_off;
 }
 
-// Bytes past the end are left as they are.
-void TypeReader::read(size_t offset, std::span<char> into) {
-  while (!into.empty()) {
-    const std::span blocks(blocks_.get(), cached_blocks);
-    const size_t within = offset % sizeof(Block::bytes);
-    auto block = std::ranges::find(blocks, offset - within, &Block::offset);
-    if (block == blocks.end()) {
-      block = blocks.begin() + oldest_block_++ % cached_blocks;
-      block->offset = offset - within;
-      block->size = source_(block->offset, block->bytes);
-    }
-    if (within >= block->size) return;
-    const size_t size = std::min(into.size(), block->size - within);
-    std::copy_n(&block->bytes[within], size, into.data());
-    into = into.subspan(size);
-    offset += size;
-  }
+std::string_view TypeReader::bytes_at(size_t offset, size_t size) {
+  if (offset >= bytes_.size()) return {};
+  if (fetch_) fetch_(offset, size);
+  return bytes_.substr(offset, size);
 }
 
 bool TypeReader::is_named(uint32_t name_offset, std::string_view name) {
-  std::array<char, 32> text{};
-  read(names_start_ + name_offset,
-       std::span(text).first(std::min(name.size() + 1, text.size() - 1)));
-  return text.data() == name;
+  const std::string_view text = bytes_at(names_start_ + name_offset, name.size() + 1);
+  return text.size() > name.size() && text.starts_with(name) && text.back() == 0;
 }
 
-btf_type TypeReader::type_at(uint32_t id) {
-  while (offsets_.size() <= id && offsets_.back() < types_end_) {
-    const auto passed = value_at<btf_type>(offsets_.back());
-    offsets_.push_back(offsets_.back() + sizeof(passed) + size_after_header(passed));
+// Types have no index, and newer kernels sort them by name, so this may pass 100,000 of them.
+// Returns the id and offset of the first that `stops_at`, or id 0.
+template <typename Stop>
+std::pair<uint32_t, size_t> TypeReader::scan_from(uint32_t id, const Stop& stops_at) {
+  const size_t milestone = std::min<size_t>((id - 1) / ids_per_milestone, milestones_.size() - 1);
+  size_t fetched_end = fetch_ ? 0 : bytes_.size();
+  size_t offset = milestones_[milestone];
+  for (id = milestone * ids_per_milestone + 1; offset + sizeof(btf_type) <= types_end_; id++) {
+    if (id == milestones_.size() * ids_per_milestone + 1) milestones_.push_back(offset);
+    if (offset + sizeof(btf_type) > fetched_end) fetched_end = fetch_(offset, sizeof(btf_type));
+    btf_type type;
+    std::memcpy(&type, &bytes_[offset], sizeof(type));
+    if (stops_at(id, type)) return {id, offset};
+    const auto [own_size, item_size] = record_sizes[BTF_INFO_KIND(type.info)];
+    if (own_size == 0) break;
+    offset += own_size + item_size * BTF_INFO_VLEN(type.info);
   }
-  return id > 0 && id < offsets_.size() && offsets_[id] < types_end_
-             ? value_at<btf_type>(offsets_[id])
-             : btf_type{};
+  return {0, SIZE_MAX / 2};
 }
+
+size_t TypeReader::offset_of(uint32_t id) {
+  if (id == 0) return SIZE_MAX / 2;  // void
+  return scan_from(id, [id](uint32_t each, const btf_type&) { return each == id; }).second;
+}
+
+btf_type TypeReader::type_at(uint32_t id) { return value_at<btf_type>(offset_of(id)); }
 
 uint32_t TypeReader::find(unsigned kind, std::string_view name, size_t fewest_members) {
-  for (uint32_t id = 1;; id++) {
-    const btf_type type = type_at(id);
-    if (BTF_INFO_KIND(type.info) == BTF_KIND_UNKN) throw lacking(name);
-    if (BTF_INFO_KIND(type.info) == kind && BTF_INFO_VLEN(type.info) >= fewest_members &&
-        is_named(type.name_off, name)) {
-      return id;
-    }
-  }
+  const uint32_t id = scan_from(1, [&](uint32_t, const btf_type& type) {
+                        return BTF_INFO_VLEN(type.info) >= fewest_members &&
+                               BTF_INFO_KIND(type.info) == kind && is_named(type.name_off, name);
+                      }).first;
+  if (id == 0) throw lacking(name);
+  return id;
 }
 
 uint32_t TypeReader::plain_type(uint32_t id) {
@@ -116,8 +110,9 @@ std::optional<TypeReader::Member> TypeReader::find_member(uint32_t id, std::stri
   const btf_type type = type_at(id);
   const int kind = BTF_INFO_KIND(type.info);
   if ((kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION) || depth > deepest_nesting) return {};
+  const size_t items = offset_of(id) + sizeof(type);
   for (size_t i = 0; i < BTF_INFO_VLEN(type.info); i++) {
-    const auto item = item_of<btf_member>(id, i);
+    const auto item = value_at<btf_member>(items + i * sizeof(btf_member));
     const uint32_t offset =
         (BTF_INFO_KFLAG(type.info) != 0 ? BTF_MEMBER_BIT_OFFSET(item.offset) : item.offset) / 8;
     if (item.name_off != 0) {

@@ -32,6 +32,7 @@ class FakeKernel : public Probes, public CpuCounters {
       cpus[cpu].now.clocks[CB_SPAN] = 1000 * ms;
     }
     configuration.settings.has_counter_times = configuration.settings.has_kernel_types = true;
+    configuration.settings.key_parts = CB_BY_PROCESS;
     configuration.task_rows = 100;
     counters = {.roles = {no_slot, no_slot, TscSlot, AperfSlot, MperfSlot},
                 .events = {{EventSource::Kind::Counter, EventSlot}},

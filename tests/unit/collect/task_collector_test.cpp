@@ -64,8 +64,8 @@ TEST(TaskCollector, CutsOfOneNameAreSummedAndWaitForTheirOwnWindow) {
 TEST(TaskCollector, OverflowKeepsItsTimeAndIsCountedOnce) {
   FakeRun fake(1);
   cb_task_cpu& tasks = fake.kernel.cpus[0].tasks;
-  tasks.overflow[0].last_ns = 1;
-  tasks.overflow[0].sums.clocks[CB_SPAN] = tasks.overflow[0].sums.clocks[CB_BILLED] = 5 * ms;
+  tasks.keyless[0].last_ns = 1;
+  tasks.keyless[0].sums.clocks[CB_SPAN] = tasks.keyless[0].sums.clocks[CB_BILLED] = 5 * ms;
   tasks.overflowed = 3;
   EXPECT_EQ(fake.collect().lost.keys, 3);
   EXPECT_EQ(milliseconds_by_kind(fake)[Kind::Overflow], 5);

@@ -32,15 +32,9 @@ std::string sample_types() {
   return {bytes, size};
 }
 
-TypeReader reader_of(const std::string& bytes) {
-  return TypeReader([&bytes](size_t offset, std::span<char> block) {
-    return bytes.copy(block.data(), block.size(), std::min(offset, bytes.size()));
-  });
-}
-
 TEST(TypeReader, FindsMembersThroughUnnamedStructsPointersAndArrays) {
   const std::string bytes = sample_types();
-  TypeReader types = reader_of(bytes);
+  TypeReader types = TypeReader(bytes);
   const TypeReader::Member found = types.member(types.find(BTF_KIND_STRUCT, "outer"), "found");
   EXPECT_EQ(found.offset, 24);
   EXPECT_EQ(types.size_of(found.type), 24);
@@ -50,11 +44,11 @@ TEST(TypeReader, FindsMembersThroughUnnamedStructsPointersAndArrays) {
 
 TEST(TypeReader, NamesWhatIsMissingHoweverShortTheFileIs) {
   const std::string whole = sample_types();
-  EXPECT_THAT(error_of([&] { reader_of(whole).member(1, "nothing"); }),
+  EXPECT_THAT(error_of([&] { TypeReader(whole).member(1, "nothing"); }),
               testing::HasSubstr("'nothing'"));
   for (size_t size = 0; size < whole.size() - 100; size += 4999) {
     const std::string bytes = whole.substr(0, size);
-    EXPECT_THAT(error_of([&] { reader_of(bytes).find(BTF_KIND_STRUCT, "outer"); }),
+    EXPECT_THAT(error_of([&] { TypeReader(bytes).find(BTF_KIND_STRUCT, "outer"); }),
                 testing::HasSubstr("--btf"));
   }
 }
