@@ -45,22 +45,25 @@ void migrate_from_version_1(std::string_view bytes, Entry& entry) {
   if (!entry.window) return;
   Window& window = *entry.window;
   auto old = protobuf::decode<version_1::Entry>(bytes).window.value_or(version_1::Window{});
-  CodeTablesBuilder tables;
-  std::vector<uint32_t> locations;
-  locations.reserve(old.frames.size());
-  for (Frame& frame : old.frames) locations.push_back(tables.location(std::move(frame)));
+  // The old frames all differ, so each becomes the function and the location of its own index.
+  CodeTables& tables = window.tables = {};
+  std::map<CodeTables::Mapping, uint32_t> mappings;
+  for (Frame& frame : old.frames) {
+    const auto [mapping, is_new] = mappings.try_emplace(
+        {.name = std::move(frame.dso), .kernel = frame.kernel, .generated = frame.generated},
+        mappings.size());
+    if (is_new) tables.mappings.push_back(mapping->first);
+    tables.locations.push_back({mapping->second, static_cast<uint32_t>(tables.functions.size())});
+    tables.functions.push_back({.name = std::move(frame.symbol), .resolved = frame.resolved});
+  }
   const auto give_stacks = [&](std::vector<CodeWindow>& rows, std::vector<version_1::Code>& olds) {
     for (size_t i = 0; i < rows.size(); i++) {
-      for (uint32_t& frame : olds[i].stack) {
-        if (frame >= locations.size()) throw Error("a stack refers to a frame that is not there");
-        frame = locations[frame];
-      }
-      rows[i].stack = tables.stack(std::move(olds[i].stack));
+      rows[i].stack = tables.stacks.size();
+      tables.stacks.push_back({std::move(olds[i].stack)});
     }
   };
   give_stacks(window.code, old.code);
   give_stacks(window.samples, old.samples);
-  window.tables = tables.take();
   for (auto& [from, symbol] : old.renamings)
     window.renamings.push_back({std::move(from.dso), std::move(from.symbol), std::move(symbol)});
 }

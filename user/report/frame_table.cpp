@@ -5,18 +5,17 @@ namespace corebusy {
 std::optional<uint32_t> FrameTable::index_of(const CodeTables& tables,
                                              const CodeTables::Location& location) {
   Frame frame = tables.frame_of(location);
-  const auto place = indexes_.lower_bound(frame);
-  if (place != indexes_.end() && place->first == frame) return place->second;
+  if (const auto known = indexes_.find(frame); known != indexes_.end()) return known->second;
   if (frames_.size() >= most_frames_) return std::nullopt;
   const std::string& hint = tables.mappings[location.mapping].hint;
   if (!hint.empty()) hints_[frame.dso] = hint;
   frames_.push_back(frame);
-  return indexes_.emplace_hint(place, std::move(frame), frames_.size() - 1)->second;
+  return indexes_.emplace(std::move(frame), frames_.size() - 1).first->second;
 }
 
 void FrameTable::rename(const Renaming& renaming) {
-  const auto unnamed =
-      indexes_.extract({.dso = renaming.dso, .symbol = renaming.placeholder, .generated = true});
+  const auto unnamed = indexes_.extract(
+      Frame{.dso = renaming.dso, .symbol = renaming.placeholder, .generated = true});
   if (!unnamed) return;
   Frame& frame = frames_[unnamed.mapped()];
   frame.symbol = renaming.symbol;

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <unordered_map>
 
 #include "model/profile.hpp"
 
@@ -23,9 +24,15 @@ class FrameTable {
   [[nodiscard]] std::string_view hint_for(const Frame& frame) const;
 
  private:
+  struct Hash {
+    size_t operator()(const Frame& frame) const {
+      return 31 * std::hash<std::string>{}(frame.dso) + std::hash<std::string>{}(frame.symbol);
+    }
+  };
+
   size_t most_frames_;
   std::vector<Frame> frames_;
-  std::map<Frame, uint32_t> indexes_;
+  std::unordered_map<Frame, uint32_t, Hash> indexes_;
   std::map<std::string, std::string> hints_;  // by dso
 };
 
