@@ -115,6 +115,12 @@ def test_node(corebusy, remove_map, tmp_path):
     assert "spin.js" in hottest["symbol"]
 
 
+def test_unnamed_code_is_one_row_and_the_report_names_the_switch(corebusy, tmp_path):
+    (report,), result = corebusy.run_json("profile", "--", NODE, SOURCES / "spin.js", cwd=tmp_path)
+    assert len(generated_rows(report)) == 1
+    assert "--perf-basic-prof" in str(report["unavailable"]) + result.stderr
+
+
 @pytest.fixture(scope="module")
 def java(tmp_path_factory):
     classes = tmp_path_factory.mktemp("classes")
@@ -129,6 +135,18 @@ def test_java_with_a_map_at_exit_in_a_container(corebusy, java):
     switches = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
     container = ["unshare", "-mpf", "--mount-proc", "sh", "-ec", script, java[-1], *java, *switches]
     assert "Spin.stir" in generated_rows(corebusy.report("profile", "--", *container))[0]["symbol"]
+
+
+def test_java_with_a_map_written_after_the_recording(corebusy, spawn, java, remove_map, tmp_path):
+    jvm = spawn(*java, "Spin", 60)
+    remove_map(jvm.pid)
+    wait_until(lambda: jvm.stdout)
+    recording = tmp_path / "java.data"
+    corebusy.run("record", "-p", jvm.pid, "-d", 0.3, "-o", recording)
+    unnamed = corebusy.run("report", recording)
+    assert "Compiler.perfmap" in unnamed.stdout + unnamed.stderr
+    run(jdk_tool("jcmd"), jvm.pid, "Compiler.perfmap")
+    assert "Spin.stir" in generated_rows(corebusy.report("report", recording))[0]["symbol"]
 
 
 @attempts(2)

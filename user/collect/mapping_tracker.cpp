@@ -53,24 +53,27 @@ void MappingTracker::plan_next_look(bool found_events) {
 }
 
 bool MappingTracker::catch_up(uint64_t kernel_time_ns) {
-  std::vector<ProcessEvent> events;
+  events_.clear();
   uint64_t lost = 0;
   // An event may follow one on a CPU that was read a moment before, so read until it is quiet.
   for (int pass = 0; pass < 4; pass++) {
-    const size_t before = events.size();
-    for (auto& [cpu, ring] : rings_) lost += ring.drain(events);
-    if (events.size() == before) break;
+    const size_t before = events_.size();
+    for (auto& [cpu, ring] : rings_) lost += ring.drain(events_);
+    if (events_.size() == before) break;
   }
-  if (events.empty()) {
+  if (events_.empty()) {
     // A notice that came just before its bell was armed has not rung it.
     for (auto& [cpu, ring] : rings_) ring.arm_bell();
-    for (auto& [cpu, ring] : rings_) lost += ring.drain(events);
+    for (auto& [cpu, ring] : rings_) lost += ring.drain(events_);
   }
-  plan_next_look(!events.empty());
-  std::ranges::stable_sort(events, {}, &ProcessEvent::time_ns);
+  plan_next_look(!events_.empty());
+  if (!std::ranges::is_sorted(events_, {}, &ProcessEvent::time_ns)) {
+    std::ranges::stable_sort(events_, {}, &ProcessEvent::time_ns);
+  }
   bool replaced = false;
-  for (ProcessEvent& event : events) replaced |= apply(event);
-  if (lost > 0) symbolizer_.on_events_lost(events.empty() ? kernel_time_ns : events.back().time_ns);
+  for (ProcessEvent& event : events_) replaced |= apply(event);
+  if (lost > 0)
+    symbolizer_.on_events_lost(events_.empty() ? kernel_time_ns : events_.back().time_ns);
   lost_ += lost;
   return replaced;
 }

@@ -26,6 +26,7 @@ class MappingTracker {
 
   Symbolizer& symbolizer_;
   std::map<int, SideBand> rings_;
+  std::vector<ProcessEvent> events_;  // of the last look; kept for its memory
   Fd attention_;
   Fd timer_;
   bool is_waited_on_ = false;

@@ -15,14 +15,14 @@ constexpr size_t ring_bytes = size_t{256} * 1024;
 constexpr size_t bell_room_bytes = 512;
 
 template <typename T>
-T field_at(const std::string& record, size_t offset) {
+T field_at(std::string_view record, size_t offset) {
   T value{};
   if (offset + sizeof(T) <= record.size()) std::memcpy(&value, &record[offset], sizeof(T));
   return value;
 }
 
 // The offsets are those of perf_event_open(2). Every record ends with its time.
-std::optional<ProcessEvent> decode(const perf_event_header& header, const std::string& record) {
+std::optional<ProcessEvent> decode(const perf_event_header& header, std::string_view record) {
   ProcessEvent event{.time_ns = field_at<uint64_t>(record, record.size() - 8),
                      .pid = field_at<uint32_t>(record, 8)};
   if (event.pid == 0) return std::nullopt;  // outside our PID namespace
@@ -30,7 +30,8 @@ std::optional<ProcessEvent> decode(const perf_event_header& header, const std::s
     case PERF_RECORD_MMAP2:
       event.kind = ProcessEvent::Kind::Map;
       event.map = field_at<decltype(event.map)>(record, 16);
-      event.path = record.c_str() + std::min<size_t>(72, record.size());
+      record.remove_prefix(std::min<size_t>(72, record.size()));
+      event.path = record.substr(0, record.find('\0'));
       return event;
     case PERF_RECORD_COMM:
       if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0) return std::nullopt;
@@ -87,14 +88,17 @@ uint64_t SideBand::drain(std::vector<ProcessEvent>& events) {
   const char* data = notices_.memory.as<char>() + control->data_offset;
   const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
   uint64_t lost = 0;
-  std::string record;
+  std::string_view record;
+  std::string unwrapped;
   for (uint64_t tail = control->data_tail; tail < head; tail += record.size()) {
     const size_t offset = tail % ring_bytes;
     perf_event_header header{};
     std::memcpy(&header, data + offset, sizeof(header));
     if (header.size < sizeof(header)) break;
-    record.assign(data + offset, std::min<size_t>(header.size, ring_bytes - offset));
-    record.append(data, header.size - record.size());
+    record = {data + offset, std::min<size_t>(header.size, ring_bytes - offset)};
+    if (record.size() < header.size) {
+      record = unwrapped.assign(record).append(data, header.size - record.size());
+    }
     if (header.type == PERF_RECORD_LOST) {
       lost += field_at<uint64_t>(record, 16);
     } else if (auto event = decode(header, record)) {

@@ -9,6 +9,7 @@ namespace {
 
 // Unmapping is not announced, so regions pile up. No process has more than this at one time.
 constexpr size_t max_regions = 65536;
+constexpr size_t usual_regions = 8;
 constexpr ptrdiff_t max_covered_regions = 4096;
 
 Region part_of(Region region, uint64_t start, uint64_t end) {
@@ -25,10 +26,14 @@ std::vector<Region>::const_iterator AddressSpace::first_ending_after(uint64_t ad
 
 bool AddressSpace::add(const Region& region) {
   may_have_generated_code_ |= !region.file || region.file->may_be_generated();
+  current_.reserve(usual_regions);
   const auto first = first_ending_after(region.start);
+  if (first == current_.end() || first->start >= region.end) {
+    current_.insert(first, region);
+    return false;
+  }
   // JIT compilers announce the same pages over and over.
-  if (first != current_.end() && first->start <= region.start && first->end >= region.end &&
-      first->means_same_as(region)) {
+  if (first->start <= region.start && first->end >= region.end && first->means_same_as(region)) {
     return false;
   }
   bool meaning_changed = false;

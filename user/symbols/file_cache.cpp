@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "symbols/mapped_file.hpp"
 #include "symbols/procfs.hpp"
@@ -29,7 +30,9 @@ bool is_mapped(const std::shared_ptr<CodeFile>& file) { return file.use_count() 
 bool may_be_same_file(const CodeFile& file, const CodeMapping& mapping) {
   const uint64_t known = file.announcement().inode_generation;
   const std::string_view path = without_deleted_mark(mapping.path);
-  return !file.is_overwritten() && path.substr(path.rfind('/') + 1) == file.dso() &&
+  return !file.is_overwritten() && file.announcement().device_major == mapping.device_major &&
+         file.announcement().device_minor == mapping.device_minor &&
+         (path == file.announcement().path || path.substr(path.rfind('/') + 1) == file.dso()) &&
          (known == mapping.inode_generation || known == 0 || mapping.inode_generation == 0);
 }
 
@@ -66,8 +69,7 @@ bool may_try(const CodeFile& file, uint32_t pid) {
 }  // namespace
 
 FileCache::SharedFile FileCache::find_known(const CodeMapping& mapping, uint64_t time_ns) {
-  const auto [first, last] =
-      files_.equal_range({mapping.device_major, mapping.device_minor, mapping.inode});
+  const auto [first, last] = files_.equal_range(mapping.inode);
   for (auto entry = first; entry != last; ++entry) {
     CodeFile& file = *entry->second;
     if (!may_be_same_file(file, mapping) || !is_surely_same_file(file, mapping)) continue;
@@ -83,8 +85,7 @@ FileCache::SharedFile FileCache::find_known(const CodeMapping& mapping, uint64_t
 }
 
 FileCache::SharedFile FileCache::add(const CodeMapping& mapping) {
-  const Inode inode{mapping.device_major, mapping.device_minor, mapping.inode};
-  return files_.emplace(inode, std::make_shared<CodeFile>(mapping))->second;
+  return files_.emplace(mapping.inode, std::make_shared<CodeFile>(mapping))->second;
 }
 
 std::shared_ptr<CodeFile> FileCache::acquire(uint32_t pid, const CodeMapping& mapping,
@@ -94,8 +95,7 @@ std::shared_ptr<CodeFile> FileCache::acquire(uint32_t pid, const CodeMapping& ma
   if (!file) {
     Fd descriptor = open_mapped_file_on_root_mount(pid, mapping);
     const FileVersion version = FileVersion::of(descriptor);
-    const auto [first, last] =
-        files_.equal_range({mapping.device_major, mapping.device_minor, mapping.inode});
+    const auto [first, last] = files_.equal_range(mapping.inode);
     const auto known = std::find_if(first, last, [&](const auto& entry) {
       return descriptor && may_be_same_file(*entry.second, mapping) &&
              entry.second->version() == version;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <tuple>
+#include <unordered_map>
 
 #include "symbols/address_space.hpp"
 #include "symbols/code_file.hpp"
@@ -26,7 +25,6 @@ class FileCache {
   void release_idle(uint64_t time_ns);
 
  private:
-  using Inode = std::tuple<uint32_t, uint32_t, uint64_t>;
   using SharedFile = std::shared_ptr<CodeFile>;
 
   SharedFile find_known(const CodeMapping& mapping, uint64_t time_ns);
@@ -40,7 +38,7 @@ class FileCache {
 
   FileHelper& helper_;
   size_t max_descriptors_;
-  std::multimap<Inode, SharedFile> files_;
+  std::unordered_multimap<uint64_t, SharedFile> files_;  // by inode number
   std::vector<SharedFile> ordered_;
   uint64_t now_ns_ = 0;
   // Upper bounds, which enforce_budget() makes exact.

@@ -46,7 +46,8 @@ FunctionIndex::FunctionIndex(ElfFile& binary, ElfFile& details) {
   // MiniDebugInfo and partly stripped files leave out what is exported.
   add_functions(binary, SHT_DYNSYM);
   entries_.shrink_to_fit();
-  std::ranges::sort(entries_, [](const Entry& left, const Entry& right) {
+  // Symbol tables consist of long sorted runs, which merging makes use of.
+  std::ranges::stable_sort(entries_, [](const Entry& left, const Entry& right) {
     if (left.address != right.address) return left.address < right.address;
     return left.is_label != right.is_label ? left.is_label != 0 : left.size > right.size;
   });

@@ -13,7 +13,9 @@ constexpr uint64_t census_interval_ns = 10'000'000'000;
 }  // namespace
 
 Program& ProcessTable::add(uint32_t pid, Program program) {
-  return programs_[pid].emplace_back(std::move(program));
+  std::vector<Program>& programs = programs_[pid];
+  programs.reserve(2);  // most forks are followed by an exec
+  return programs.emplace_back(std::move(program));
 }
 
 Program* ProcessTable::latest(uint32_t pid) {

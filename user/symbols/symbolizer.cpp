@@ -203,7 +203,7 @@ void Symbolizer::on_events_lost(uint64_t time_ns) {
 
 CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
   Program& current = state_->current(pid);
-  Program* program = state_->processes.at(pid, time_ns);
+  Program* program = current.since_ns <= time_ns ? &current : state_->processes.at(pid, time_ns);
   if (program == &current) state_->complete_from_proc(pid, current);
   const Region* region = program ? program->space->find(address, time_ns) : nullptr;
   if (region == nullptr) return {"[unknown]", "[unknown]", false};
