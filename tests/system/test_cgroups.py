@@ -156,3 +156,20 @@ def test_500_short_lived_cgroups_lose_no_time_and_leave_nothing(corebusy, cgroup
     print(cpu_time(seen), parent.cpu_seconds() - before)
     with noisy():
         assert cpu_time(seen) == approx(parent.cpu_seconds() - before, rel=0.03)
+
+
+@pytest.mark.sanitize
+@HIERARCHIES
+def test_filter_follows_a_cgroup_that_is_removed_and_made_again(corebusy, workloads, cgroups, v1):
+    cgroup = cgroups.make("service", v1=v1)
+    stat = corebusy.start("-G", cgroup.name, *BY_CGROUP)
+    used = 0
+    for _ in range(3):
+        used += workloads.run("spin", seconds=0.1, cgroup=cgroup)["cpu_s"]
+        cgroup.remove()
+        time.sleep(0.05)
+        cgroup.path.mkdir()
+    result = stat.stop().expect()
+    # The workload's clock also has its time before it joined the cgroup.
+    assert 0.9 * used < row(result.report, cgroup=cgroup.name)["cpu_time_s"] < 1.05 * used
+    assert "did not exist" in result.stderr

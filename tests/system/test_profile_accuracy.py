@@ -60,18 +60,20 @@ def charged_and_used(corebusy, workloads, rate, command, **settings):
 def test_idle_gaps_are_not_charged_to_the_task_that_wakes(corebusy, workloads, command, settings):
     charged, used = charged_and_used(corebusy, workloads, 999, command, seconds=1, **settings)
     with noisy():
-        assert charged == pytest.approx(used, abs=2)
+        assert charged == pytest.approx(used, abs=0.3)
 
 
 @pytest.mark.parametrize("rate", [999, 500])
 @attempts(3)
 def test_a_workload_in_step_with_the_rate(corebusy, workloads, rate):
-    # A sampler that kept step would see it always or never. The task's own clock is up to 2 points
-    # high here, as it includes the part of each wake-up that runs in the idle task.
+    # A sampler that kept step would see it always or never.
     in_step = dict(seconds=1.5, percent=30, period=1 / rate, locked=1)
-    charged, used = charged_and_used(corebusy, workloads, rate, "spin", **in_step)
+    (report,), result = corebusy.run_json("profile", "-F", rate, "--", *workloads.argv("spin", **in_step))
+    used = result.measured["cpu_s"]
     with noisy():
-        assert used - 4 < charged < used + 2
+        assert report["total"]["cpu_time_s"] == pytest.approx(used, rel=0.01)
+        assert report["total"]["samples"] == pytest.approx(used * rate, rel=0.25)
+        assert share(report, symbol="hot") > 85
 
 
 @attempts(3)

@@ -1,12 +1,14 @@
 """Which tasks a profile covers, and how it groups, orders and cuts them."""
 
 import os
+import re
 
 import pytest
 from harness.machine import heap_bytes
 from harness.noise import attempts, least_growth, noisy
 from harness.output import row
 from harness.paths import WORKLOADS
+from harness.process import while_parent_is_stopped
 from harness.profiles import heaviest, repeated, share, values
 from harness.workloads import WORK_CPU
 
@@ -74,7 +76,7 @@ def test_command_alone_or_the_machine_meanwhile(corebusy, bystander, options, se
     assert (bystander.pid in values(report, "pid")) == sees_others
 
 
-@pytest.mark.parametrize("by", ["comm", "pid", "cgroup", "cpu", "dso", "symbol", "symbol,cpu,comm"])
+@pytest.mark.parametrize("by", ["comm", "pid", "cgroup", "tid", "cpu", "dso", "symbol", "symbol,cpu,comm"])
 def test_by_gives_one_row_for_each_key(corebusy, workloads, by):
     report = corebusy.report("profile", "--by", by, "--", *workloads.argv("split", seconds=0.1))
     assert sorted(report["by"]) == sorted(by.split(","))
@@ -113,7 +115,7 @@ def test_intervals_add_up_to_the_summary(corebusy, workloads):
 @pytest.mark.accounting
 def test_a_full_map_loses_no_weight(corebusy, workloads):
     argv = workloads.argv("children", count=50, each=0.01)
-    (report,), result = corebusy.run_json("profile", "--max-keys", 8, "-g", "--", *argv)
+    (report,), result = corebusy.run_json("profile", "--max-keys", 8, "-g", "--", *while_parent_is_stopped(argv))
     assert report["lost"]["keys"] >= row(report, symbol="[overflow]")["samples"] > 0
     assert_rows_add_up(report)
     used = result.measured["cpu_s"] + result.measured["children_cpu_s"]
@@ -124,7 +126,7 @@ def test_a_full_map_loses_no_weight(corebusy, workloads):
 @pytest.mark.parametrize("format", ["table", "csv", "folded", "svg"])
 def test_a_full_map_is_shown_with_its_remedy(corebusy, workloads, format):
     argv = workloads.argv("children", count=30, each=0.003)
-    result = corebusy.run("profile", "--max-keys", 1, "--format", format, "-o", "-", "--", *argv)
+    result = corebusy.run("profile", "--max-keys", 1, "--format", format, "-o", "-", "--", *while_parent_is_stopped(argv))
     assert "[overflow]" in result.stdout
     assert "--max-keys" in result.stdout + result.stderr
 
@@ -137,3 +139,26 @@ def test_short_processes_leave_no_memory_behind(corebusy, workloads):
         return heap_bytes(profiler.pid)
 
     assert least_growth(memory_after_execs) < 128 * 1024
+
+
+def test_each_thread_has_a_row_and_the_process_one_name(corebusy):
+    script = """
+import ctypes, threading, time
+def work(name):
+    ctypes.CDLL(None).prctl(15, name)
+    end = time.thread_time() + 0.1
+    while time.thread_time() < end: pass
+threads = [threading.Thread(target=work, args=(b"worker-%d" % i,)) for i in range(2)]
+for thread in threads: thread.start(); thread.join()
+"""
+    command = ["--", "sh", "-c", 'i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; exec /usr/bin/python3 -c "$0"', script]
+    by_thread = corebusy.report("profile", "--by=tid", *command)
+    for name in ("worker-0", "worker-1"):
+        assert row(by_thread, comm=name)["cpu_time_s"] == pytest.approx(0.1, rel=0.15)
+    assert values(corebusy.report("profile", "--by=pid,dso", *command), "comm") == {"python3"}
+
+
+def test_kernel_workers_have_the_names_that_ps_shows(corebusy):
+    report = corebusy.report("profile", "-a", "--by=comm", "--", "sh", "-c", "for i in 1 2 3; do sync; sleep 0.1; done")
+    workers = [name for name in values(report, "comm") if name.startswith("kworker/")]
+    assert any(re.fullmatch(r"kworker/u?\d+:\d+H?[-+].+", name) for name in workers), workers

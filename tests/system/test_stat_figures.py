@@ -6,7 +6,7 @@ import time
 import pytest
 from pytest import approx
 
-from harness.figures import count, event
+from harness.figures import complaint, count, event
 from harness.machine import (CPUS, HAS_PMU, HAS_TSC, WITHOUT_COUNTERS, perf_stat,
                              process_cpu_seconds)
 from harness.noise import attempts, noisy
@@ -28,10 +28,11 @@ def pinned(argv):
     return ["taskset", "-c", WORK_CPU, *argv]
 
 
-def fed(**roles):
+def fed(source=None, **roles):
     """Feeds these roles, and the other hardware roles from an event that never counts."""
     roles = dict(cycles=STILL, ref_cycles=STILL, aperf=STILL, mperf=STILL) | roles
-    return [f"--counter={role.replace('_', '-')}={name}" for role, name in roles.items()]
+    counters = [f"--counter={role.replace('_', '-')}={name}" for role, name in roles.items()]
+    return counters + [f"--source={source}"] * bool(source)
 
 
 @pytest.mark.parametrize("percent", [10, 50, 100])
@@ -81,18 +82,20 @@ def test_last_resorts_are_named_and_agree_with_each_other(corebusy, workloads, t
 @needs_tsc
 @pytest.mark.sanitize
 @pytest.mark.parametrize("roles, sources, figures", [
-    (dict(cycles=CLOCK, ref_cycles=TSC), "cycles ref-cycles cycles",
+    (dict(cycles=CLOCK, ref_cycles=TSC, source="cycles"), "cycles ref-cycles cycles",
      lambda tsc: (1000, 100, 1e5 / tsc)),
-    (dict(cycles=TSC, ref_cycles=CLOCK), "cycles ref-cycles cycles",
+    (dict(cycles=TSC, ref_cycles=CLOCK, source="cycles"), "cycles ref-cycles cycles",
      lambda tsc: (tsc * tsc / 1000, 1e5 / tsc, tsc / 10)),
     (dict(aperf=TSC, mperf=CLOCK), "aperf mperf aperf",
      lambda tsc: (tsc * tsc / 1000, 1e5 / tsc, tsc / 10)),
     (dict(cycles=TSC, aperf=CLOCK, mperf=TSC), "aperf mperf aperf",
      lambda tsc: (1000, 100, 1e5 / tsc)),
-    (dict(cycles=TSC, ref_cycles=TSC, aperf=CLOCK, mperf=TSC), "cycles ref-cycles aperf",
+    (dict(cycles=TSC, ref_cycles=TSC, aperf=CLOCK, mperf=TSC), "aperf mperf aperf",
+     lambda tsc: (1000, 100, 1e5 / tsc)),
+    (dict(cycles=TSC, ref_cycles=TSC, aperf=CLOCK, mperf=TSC, source="cycles"), "cycles ref-cycles aperf",
      lambda tsc: (tsc, 100, 1e5 / tsc)),
-    (dict(cycles=CLOCK), "cycles-time sched cycles-time", lambda tsc: (1000, 100, 1e5 / tsc)),
-], ids=["slow", "turbo", "aperf", "amd", "intel", "cycles-alone"])
+    (dict(cycles=CLOCK, source="cycles-time"), "cycles-time sched cycles-time", lambda tsc: (1000, 100, 1e5 / tsc)),
+], ids=["slow", "turbo", "aperf", "amd", "intel", "founding", "cycles-alone"])
 @attempts(2)
 def test_each_source_with_a_known_ratio(corebusy, workloads, tsc_mhz, roles, sources, figures):
     workloads.start("spin", seconds=30, cpu=WORK_CPU)
@@ -106,7 +109,7 @@ def test_each_source_with_a_known_ratio(corebusy, workloads, tsc_mhz, roles, sou
 @pytest.mark.parametrize("options", [
     pytest.param([f"--counter=cycles={CLOCK}"], id="others-absent",
                  marks=pytest.mark.skipif(HAS_PMU, reason="this machine has better sources")),
-    pytest.param(fed(cycles=CLOCK), id="others-still"),
+    pytest.param(fed(cycles=CLOCK, source="cycles-time"), id="others-still"),
 ])
 @attempts(2)
 def test_cycles_over_time_leaves_out_idle_time(corebusy, workloads, options):
@@ -189,3 +192,13 @@ def test_cpus_that_corebusy_may_not_run_on_are_measured(corebusy, workloads, cgr
     assert [each["cpu"] for each in report["rows"]] == CPUS
     assert row(report, cpu=WORK_CPU)["cpu_percent"] > 98
     assert row(report, cpu=WORK_CPU)["freq_mhz"] > 400
+
+
+@pytest.mark.sanitize
+def test_a_source_that_is_forced_works_or_gives_its_reason(corebusy, workloads):
+    workloads.start("spin", seconds=30, cpu=WORK_CPU)
+    assert corebusy.report("--source", " Probe ", "-d50ms")["sources"]["freq_mhz"] == "probe"
+    for source in ("aperf", "cycles", "cycles-time"):
+        message = complaint(corebusy.run(*fed(source=source), "-d50ms", status=1))
+        assert f"cannot take Freq from {source}" in message and "stands still" in message
+    assert "aperf, cycles" in complaint(corebusy.run("--source=tsc", status=2))

@@ -110,3 +110,13 @@ def test_bpf_time_is_shown_in_every_format(corebusy, args):
 def test_csv_has_the_own_cost(corebusy):
     line = csv_rows(corebusy.run("-d20ms", "--self-cost", "--format=csv").stdout)[0]
     assert int(line["self_cpu_ns"]) > 0 and int(line["bpf_ns"]) > 0
+
+
+def test_default_view_hooks_nothing_on_the_path_of_a_packet(corebusy):
+    assert not {"softirq_entry", "sched_switch"} & set(descriptor_fields(corebusy.start("-d", 30).pid, "tp_name"))
+
+
+def test_views_per_cgroup_do_not_keep_the_kernels_types(corebusy):
+    stat = corebusy.start("-d", 30, "--by=cgroup")
+    with open(f"/proc/{stat.pid}/status") as status:
+        assert int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) * 1024 < 8 * MEGABYTE

@@ -1,6 +1,7 @@
 """Time and events per process and cgroup, against the kernel's own accounts."""
 
 import os
+import shlex
 import signal
 
 import pytest
@@ -9,8 +10,8 @@ from pytest import approx
 from harness.figures import count, cpu_time, csv_rows, rows
 from harness.machine import CPUS, descriptor_fields, heap_bytes, perf_stat
 from harness.noise import attempts, least_growth, noisy
-from harness.output import only, row
-from harness.process import wait_until
+from harness.output import json_lines, only, row
+from harness.process import wait_until, while_parent_is_stopped
 from harness.workloads import WORK_CPU
 
 pytestmark = pytest.mark.accounting
@@ -44,18 +45,57 @@ def test_cpu_time_is_within_two_percent_of_the_kernels(corebusy, workloads, cgro
         assert ours == approx([waited, cgroup.cpu_seconds() - before], rel=0.02)
 
 
-@attempts(4)
-def test_a_task_that_only_wakes_is_billed_its_wake_ups(corebusy, workloads):
-    """Its time is nearly all wake-up, of which switch-to-switch time alone would miss half.
+WAKE_HEAVY = {
+    "timer": ("sleep", dict(seconds=0.5, period=0.0002)),
+    "pipe": ("ping-pong", dict(count=10_000, other=CPUS[0])),
+    "udp": ("udp-ping-pong", dict(count=10_000, other=CPUS[0])),
+}
 
-    We count from the waking interrupt's start to the switch. The kernel starts its clock later
-    and stops it earlier, by a microsecond or two that depend on the machine.
-    """
-    wake_ups = 500
-    report = corebusy.report("--", *workloads.argv("sleep", seconds=0.5, period=0.5 / wake_ups))
-    waited = report["command"]["user_s"] + report["command"]["system_s"]
-    with noisy():
-        assert 0.9 * waited < report["total"]["cpu_time_s"] < 1.35 * waited
+
+def waited_time(report):
+    return report["command"]["user_s"] + report["command"]["system_s"]
+
+
+@pytest.mark.parametrize("load", WAKE_HEAVY)
+def test_tasks_that_mostly_wake_get_the_kernels_own_account(corebusy, workloads, load):
+    argv = workloads.argv(WAKE_HEAVY[load][0], **WAKE_HEAVY[load][1])
+    report = corebusy.report("--", *argv, cpu=WORK_CPU)
+    before_exec_s = 0.001  # which wait4 has too
+    assert report["total"]["cpu_time_s"] == approx(waited_time(report), rel=0.02, abs=before_exec_s)
+
+
+@pytest.mark.parametrize("by", ["cpu", "process"])
+def test_more_threads_than_the_map_holds_lose_no_time(corebusy, workloads, by):
+    """The command's last child is born, and runs, while the map is full."""
+    crowd, child = (shlex.join(map(str, argv)) for argv in (
+        workloads.argv("crowd", count=25_000, each=0.00002), workloads.argv("spin", seconds=0.05)))
+    script = f"{crowd} & while [ $(ls /proc/$!/task | wc -l) -lt 12000 ]; do :; done; {child}; wait"
+    reports, result = corebusy.run_json("--by", by, "--", "sh", "-c", script)
+    report = only(reports)
+    assert report["lost"]["keys"] == 0 and "some migrations" in report["unavailable"]
+    # A thread's last microseconds come after the kernel has added its time to the process's.
+    assert report["total"]["cpu_time_s"] == approx(waited_time(report), rel=0.1)
+    assert report["total"]["cpu_time_s"] > 0.98 * waited_time(report)
+    if by == "process":
+        spinner = only([each for each in json_lines(result.stdout) if "count" not in each])
+        assert row(report, pid=spinner["pid"])["cpu_time_s"] == approx(spinner["cpu_s"], abs=0.003)
+
+
+@pytest.mark.parametrize("by", ["cgroup", "comm", "process"])
+@attempts(2)
+def test_a_storm_of_short_lives_after_a_quiet_time_overflows_nothing(corebusy, workloads, by):
+    report = corebusy.report("-a", "--by", by, "--top=5", "--", *workloads.argv("vforks", pause=1.1, seconds=0.7))
+    assert not rows(report, **{by.replace("process", "comm"): "[overflow]"}) or by == "process"
+    with noisy():  # only the rows of processes depend on how soon corebusy gets to run
+        assert report["lost"]["keys"] == 0
+
+
+def test_short_intervals_never_hold_more_than_the_cpus_had(corebusy, workloads):
+    for cpu in CPUS:
+        workloads.start("ping-pong", count=10**9, cpu=cpu)
+    reports = corebusy.reports("-I1ms", "-n300", "--by=process")
+    loads = [each["total"]["cpu_percent"] for each in reports]
+    assert 99 * len(CPUS) < max(loads) <= 100.001 * len(CPUS)
 
 
 @pytest.mark.parametrize("command, settings, name, within", [
@@ -110,9 +150,11 @@ def test_running_task_is_flushed_at_each_edge(corebusy, workloads):
 @pytest.mark.sanitize
 @attempts(3)
 def test_what_does_not_fit_goes_to_a_counted_overflow_row(corebusy, workloads, tmp_path):
-    options = ["--by=process", "--max-keys=8", "--", *workloads.argv("children", count=50, each=0.004)]
+    # corebusy would drain the rows in time, so the command stops it meanwhile.
+    children = workloads.argv("children", count=50, each=0.004)
+    options = ["--by=process", "--max-keys=8", "--", *while_parent_is_stopped(children)]
     report = corebusy.report(*options)
-    used = report["command"]["user_s"] + report["command"]["system_s"]
+    used = waited_time(report)
     assert row(report, comm="[overflow]")["cpu_time_s"] > 0 and report["lost"]["keys"] > 0
     assert cpu_time(report["rows"]) == approx(report["total"]["cpu_time_s"], abs=1e-6)
     table = corebusy.run(*options).stderr

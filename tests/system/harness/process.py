@@ -103,3 +103,8 @@ def run(*argv, status=0, timeout=TIMEOUT_S, **options):
     with Process(argv, **options) as process:
         result = process.wait(timeout)
     return result if status is None else result.expect(status)
+
+
+def while_parent_is_stopped(argv):
+    """A command that keeps the corebusy that wraps it from running until argv has ended."""
+    return ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh", *argv]
