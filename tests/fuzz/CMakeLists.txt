@@ -17,7 +17,7 @@ fuzzer(recording corebusy_format corebusy_recording)
 set(elf_seeds ${PROJECT_BINARY_DIR}/seeds/elf)
 add_custom_command(TARGET elf_fuzz POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E make_directory ${elf_seeds}
-  COMMAND ${CMAKE_C_COMPILER} -shared -nostdlib -Wl,-N,--eh-frame-hdr,--build-id
+  COMMAND ${CMAKE_C_COMPILER} -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro,--eh-frame-hdr,--build-id
           ${CMAKE_CURRENT_SOURCE_DIR}/elf_seed.S -o ${elf_seeds}/whole
   COMMAND ${CMAKE_OBJCOPY} -S ${elf_seeds}/whole ${elf_seeds}/stripped)
 

@@ -16,7 +16,8 @@
 #include "base/clock.hpp"
 
 // A short name can expand exponentially, and libiberty has no way to give up. Its callback
-// interface holds no lock or heap memory, though, so it is safe to jump out of it.
+// interface holds no lock, though, and no heap memory except for a non-ASCII Rust name, so we can
+// jump out of it.
 namespace corebusy {
 namespace {
 
@@ -47,10 +48,12 @@ void leave_search(int /*signal*/) {
   siglongjmp(expansion.escape, 1);
 }
 
-// For a parameter pack, the demangler searches the whole expansion and prints nothing meanwhile.
-// Each back-reference ends in an underscore.
+// The demangler can work for ever and print nothing meanwhile: it searches the whole expansion of
+// a C++ parameter pack, and counts through the lifetimes of a Rust type that it skips.
 bool may_search_long(std::string_view name) {
   const auto has = [&](std::string_view code) { return name.find(code) != std::string_view::npos; };
+  if (name.starts_with("_R")) return has("FG") || has("DG");
+  // Each back-reference ends in an underscore.
   return std::ranges::count(name, '_') > ptrdiff_t{max_harmless_references} &&
          std::ranges::any_of(std::array{"Dp", "sp", "sZ", "sP"}, has);
 }
@@ -104,7 +107,7 @@ bool expand(Demangler demangler, const char* name, int options, const SearchLimi
 
 std::string expanded(Demangler demangler, const std::string& name, int options) {
   bool is_whole = false;
-  if (demangler == rust_demangle_callback || !may_search_long(name)) {
+  if (!may_search_long(name)) {
     is_whole = expand(demangler, name.c_str(), options, nullptr);
   } else if (expansion.timeouts < max_timeouts) {
     const SearchLimit limit;

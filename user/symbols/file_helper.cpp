@@ -131,17 +131,18 @@ bool FileHelper::start() {
     pid_ = -1;
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (pid_ > 0) socket_ = std::move(ours);
-  return pid_ > 0;
+  if (pid_ <= 0) return false;
+  process_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  socket_ = std::move(ours);
+  return true;
 }
 
 void FileHelper::stop() {
   if (!socket_) return;
-  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
-  kill(pid_, SIGKILL);
+  syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
   socket_ = Fd();
   // With a thread that has stalled, it ends only when the file system answers.
-  wait_until_readable(process, 2 * wait_step_ms);
+  wait_until_readable(process_, 2 * wait_step_ms);
   waitpid(pid_, nullptr, WNOHANG);
   for (auto& [number, errand] : std::exchange(pending_, {})) errand->is_done = true;
 }

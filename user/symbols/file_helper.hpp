@@ -51,6 +51,7 @@ class FileHelper {
   bool accepts(uint64_t device) const;
 
   Fd socket_;
+  Fd process_;
   int pid_ = 0;
   int starts_ = 0;
   uint64_t last_number_ = 0;

@@ -124,12 +124,14 @@ void JitCode::add_placeholder(uint64_t address) {
   }
   placeholders_.push_back(address);
   commons_.placeholders++;
-  if (placeholders_.size() < sorted_ + sorted_ / 4) return;
+  if (placeholders_.size() >= sorted_ + sorted_ / 4) sort_placeholders();
+}
+
+void JitCode::sort_placeholders() {
   std::ranges::sort(placeholders_);
-  const auto repeated = std::ranges::unique(placeholders_);
-  commons_.placeholders -= repeated.size();
-  placeholders_.erase(repeated.begin(), repeated.end());
-  sorted_ = placeholders_.size();
+  sorted_ = std::unique(placeholders_.begin(), placeholders_.end()) - placeholders_.begin();
+  commons_.placeholders -= placeholders_.size() - sorted_;
+  placeholders_.resize(sorted_);
 }
 
 uint64_t JitCode::count_changes() {
@@ -146,20 +148,13 @@ void JitCode::refresh(std::vector<LateName>& names) {
   if (placeholders_.empty()) return;
   const uint64_t changes = count_changes();
   if (std::exchange(changes_at_refresh_, changes) == changes) return;
-  commons_.placeholders -= placeholders_.size();
-  std::vector<uint64_t> addresses = std::exchange(placeholders_, {});
-  std::ranges::sort(addresses);
-  for (size_t i = 0; i < addresses.size(); i++) {
-    if (i > 0 && addresses[i] == addresses[i - 1]) continue;
-    const std::string_view name = name_at(addresses[i]);
-    if (name.empty()) {
-      placeholders_.push_back(addresses[i]);
-    } else {
-      names.push_back({dso_, placeholder_for(addresses[i]), std::string(name)});
-    }
-  }
+  sort_placeholders();
+  commons_.placeholders -= std::erase_if(placeholders_, [&](uint64_t address) {
+    const std::string_view name = name_at(address);
+    if (!name.empty()) names.push_back({dso_, placeholder_for(address), std::string(name)});
+    return !name.empty();
+  });
   sorted_ = placeholders_.size();
-  commons_.placeholders += sorted_;
 }
 
 }  // namespace corebusy

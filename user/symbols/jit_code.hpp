@@ -49,6 +49,7 @@ class JitCode {
   bool take_update();
   void read_new_lines();
   void add_placeholder(uint64_t address);
+  void sort_placeholders();
   // Reads the new lines of its own and its ancestors' maps, and counts all the changes so far.
   uint64_t count_changes();
 

@@ -91,7 +91,7 @@ void Overloads::load(const StringTable& strings) {
     }
     start += at > 0 ? at : scan_block_bytes;
   }
-  std::ranges::sort(all, {}, &Namesake::stem_hash);
+  std::sort(all.begin(), all.end());
   for (size_t i = 0; i < all.size(); i++) {
     const auto is_like = [&](size_t other) {
       return other < all.size() && all[other].stem_hash == all[i].stem_hash;
@@ -103,12 +103,12 @@ void Overloads::load(const StringTable& strings) {
 std::string Overloads::signature_if_overloaded(const StringTable& strings,
                                                const std::string& symbol) {
   if (!is_loaded_) load(strings);
-  const auto alike =
-      std::ranges::equal_range(namesakes_, stem_hash(symbol), {}, &Namesake::stem_hash);
-  if (alike.empty()) return {};
+  const auto [first, last] =
+      std::equal_range(namesakes_.begin(), namesakes_.end(), Namesake{stem_hash(symbol)});
+  if (first == last) return {};
   const std::string name = demangle(symbol);
   std::string signature = signature_of(symbol);
-  const std::span compared(alike.begin(), std::min(alike.size(), max_compared_namesakes));
+  const std::span compared(first, std::min<size_t>(last - first, max_compared_namesakes));
   const bool is_overloaded = std::ranges::any_of(compared, [&](const Namesake& namesake) {
     const std::string other = strings.symbol_at(namesake.name_offset);
     return other != symbol && demangle(other) == name && signature_of(other) != signature;

@@ -19,6 +19,8 @@ class Overloads {
   struct Namesake {
     uint32_t stem_hash;
     uint32_t name_offset;
+
+    bool operator<(const Namesake& other) const { return stem_hash < other.stem_hash; }
   };
 
   void load(const StringTable& strings);

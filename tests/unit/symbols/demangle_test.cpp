@@ -46,6 +46,18 @@ TEST(Demangle, GivesUpOnAPackThatDoublesAndPrintsNothing) {
   EXPECT_EQ(demangle("_Z3fooi"), "foo");
 }
 
+TEST(Demangle, GivesUpOnCountlessLifetimes) {
+  const std::string name = "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f";
+  EXPECT_EQ(demangle(name), name);
+}
+
+TEST(Demangle, SurvivesDeepNesting) {
+  for (const std::string& name : {"_RINvC1a1b" + std::string(4000, 'R') + "uE",
+                                  "_Z1fI" + std::string(4000, 'P') + "iEvv", std::string("_RB_")}) {
+    EXPECT_EQ(demangle(name), name);
+  }
+}
+
 TEST(Demangle, LettersInIdentifiersAreNoCodes) {
   EXPECT_EQ(demangle("_ZN3Api18ResponseDispatcher8dispatchEv"),
             "Api::ResponseDispatcher::dispatch");
