@@ -1,19 +1,17 @@
 """Every command on every kernel. 6.12 refuses bpf_perf_event_read_value, so it reads differently."""
 
 import re
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness.guest import ALL_GUESTS, ARM64, X86_GUESTS
+from harness.guest import ARM64, EVERY_X86_GUEST
 from harness.guest_results import column, heaviest, metrics_of, report_of, reports_of, words_of
 from harness.output import json_lines, only, row
 
 pytestmark = pytest.mark.guest
-on_x86 = pytest.mark.parametrize("guest", X86_GUESTS, ids=str, indirect=True)
+on_x86 = pytest.mark.parametrize("guest", EVERY_X86_GUEST, ids=str, indirect=True)
 
-TERMINFO = Path("/lib/terminfo/l/linux")
 TASK_KEYS = ["process", "thread", "comm", "cgroup"]
 PLACE_KEYS = ["core", "socket", "node", "type"]
 
@@ -39,6 +37,9 @@ SECTIONS = {
     "wrapped": "corebusy stat -e page-faults --format json -o - -- workload faults count=5000",
     "nmi": "corebusy nmi -d 0.05 --format json",
     "profile": measure("profile -g -C 1 -F 499 -d 0.5"),
+    "kernel profile": "corebusy profile -F 499 --format json -o - -- "
+    "dd if=/dev/urandom of=/dev/null bs=1M count=10",
+    "cost": "corebusy nmi --profiling-cost -d 0.05 --format json",
     "record": measure("record -g --samples --view profile -F 499 -d 0.5"),
     "record process": measure("record --by process --view stat -F 99 -d 0.3 -o process.data"),
     "report": "corebusy report --format json",
@@ -46,20 +47,7 @@ SECTIONS = {
     "dump": "corebusy report -D --format json",
     "serve": while_spinning("start_corebusy serve; sleep 0.3; scrape; stop_corebusy"),
     "check": "corebusy check --format json",
-    # The virtual console is a terminal whose screen can be read back.
-    "top": while_spinning(
-        """
-        mkdir -p l && cp linux l
-        TERM=linux TERMINFO=$PWD corebusy top --by process -I 0.2 </dev/tty1 >/dev/tty1 &
-        for _ in $(seq 100); do
-            fold -w 80 /dev/vcs1 >screen
-            if grep -q workload screen; then break; fi
-            sleep 0.1
-        done
-        cat screen
-        kill $! && wait $!
-        """
-    ),
+    "top": while_spinning("start_top --by process; sleep 0.2; refresh_top; kill $top; wait $top"),
 }
 
 # With cycles from the TSC and ref-cycles from a clock in nanoseconds, each ratio is known.
@@ -74,7 +62,7 @@ X86_SECTIONS = {
 _boots = {}
 
 
-@pytest.fixture(params=ALL_GUESTS, ids=str)
+@pytest.fixture(params=[*EVERY_X86_GUEST, ARM64], ids=str)
 def guest(request):
     return request.param
 
@@ -84,9 +72,7 @@ def ran(guest):
     """Cached here, as a module's fixture would boot again for the tests that only x86 runs."""
     if guest not in _boots:
         _boots[guest] = None
-        _boots[guest] = guest.run(
-            SECTIONS | ({} if guest == ARM64 else X86_SECTIONS), files=[TERMINFO]
-        )
+        _boots[guest] = guest.run(SECTIONS | ({} if guest == ARM64 else X86_SECTIONS))
     return _boots[guest] or pytest.fail("the guest failed in an earlier test")
 
 
@@ -121,7 +107,7 @@ def test_task_views_charge_the_spinner(ran, key):
     report = report_of(ran[key])
     spinner = row(report, cgroup="/job") if key == "cgroup" else row(report, comm="workload")
     # Kernel threads take their turns on its CPU, and are slow under emulation.
-    assert 50 < spinner["cpu_percent"] < 110
+    assert 50 < spinner["cpu_percent"] < 101
     assert not any(report["lost"].values())
 
 
@@ -141,6 +127,17 @@ def test_profile_finds_the_function_and_its_callers(ran):
     assert (hot["comm"], hot["dso"], hot["symbol"]) == ("workload", "workload", "hot")
     assert hot["cpu_percent"] == approx(100, abs=2)
     assert {"hot", "run_spin", "main"} <= set(hot["stacks"][0]["frames"])
+
+
+def test_kernel_code_has_names(ran):
+    rows = report_of(ran["kernel profile"])["rows"]
+    symbols = [each["symbol"] for each in rows if "kernel" in each["dso"]]
+    assert "chacha_permute" in symbols and "[kernel]" not in symbols
+
+
+def test_profiling_cost_is_measured_or_named_as_unavailable(ran):
+    report = report_of(ran["cost"])
+    assert (report["total"]["multiplexing_count"] is None) == ("multiplexing" in report["unavailable"])
 
 
 def test_report_equals_the_live_run(ran):

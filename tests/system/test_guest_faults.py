@@ -6,9 +6,11 @@ from datetime import datetime
 import pytest
 from pytest import approx
 
-from harness.guest import X86_6_1
+from harness.guest import X86_6_1, Guest
 from harness.guest_results import column, heaviest, report_of, reports_of, words_of
 from harness.output import json_lines, only, row
+from harness.paths import REPO
+from harness.process import run
 
 pytestmark = pytest.mark.guest
 
@@ -160,3 +162,22 @@ def test_suspend_spoils_only_its_own_interval(ran):
     assert column(across["rows"], "cpu_percent") == [None, None]
     assert column(after["rows"], "partial") == [False, False]
     assert row(after, cpu=0)["cpu_percent"] == approx(100, abs=2)
+
+
+def test_profiling_cost_where_the_compiler_renamed_a_hooked_function():
+    sections = {
+        "symbols": "grep perf_iterate_sb /proc/kallsyms",
+        "cost": """
+            when_ready workload side-band seconds=600 ready=3
+            start_corebusy nmi --profiling-cost --format json
+            workload execs count=5 >/dev/null
+            stop_corebusy
+        """,
+    }
+    fetched = run(REPO / "scripts/guest-kernel", "6.18", "x86_64", status=None, timeout=None)
+    if "apt has no kernel" in fetched.stderr:
+        pytest.skip("Debian's backports no longer offer Linux 6.18")
+    ran = Guest("6.18", "x86_64").run(sections)
+    assert "perf_iterate_sb." in ran["symbols"].expect().stdout
+    total = report_of(ran["cost"])["total"]
+    assert total["multiplexing_count"] == 0 and total["side_band_count"] >= 3 * 5

@@ -148,9 +148,9 @@ def test_nmis_are_counted_after_each_change(ran, name):
 def test_process_is_charged_after_each_change(ran):
     reports = intervals(ran, "process")
     for step in FULL_STEPS:
-        assert 60 < row(reports[step], comm="workload")["cpu_percent"] < 110, step
+        assert 60 < row(reports[step], comm="workload")["cpu_percent"] < 101, step
     for step, report in reports.items():
-        assert max(each["cpu_percent"] or 0 for each in report["rows"]) < 110, step
+        assert max(each["cpu_percent"] or 0 for each in report["rows"]) < 101, step
 
 
 def test_sampling_resumes_after_each_change(ran):

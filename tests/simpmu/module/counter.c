@@ -26,6 +26,7 @@ void counter_reload(struct perf_event* event) {
   struct hw_perf_event* hw = &event->hw;
   const s64 left = local64_read(&hw->period_left), period = hw->sample_period;
   if (left > 0) return;
+  if (is_sampling_event(event)) this_cpu_add(tallies[MISSED], -left / period);
   local64_set(&hw->period_left, left <= -period ? period : left + period);
   hw->last_period = period;
 }

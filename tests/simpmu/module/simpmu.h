@@ -70,7 +70,16 @@ int overflow_start(void);
 void overflow_arm(void);
 
 // truth.c: /proc/simpmu.
-enum tally { NMIS, CLAIMED_NMIS, OPENED, OPENED_PINNED, OPENED_FOR_GUESTS, REFUSED, TALLIES };
+enum tally {
+  NMIS,
+  CLAIMED_NMIS,
+  OPENED,
+  OPENED_PINNED,
+  OPENED_FOR_GUESTS,
+  REFUSED,
+  MISSED,
+  TALLIES
+};
 DECLARE_PER_CPU(u64[TALLIES], tallies);
 #define count_one(tally) this_cpu_inc(tallies[tally])
 int truth_start(void);

@@ -37,8 +37,9 @@ static void show_ratio(struct seq_file* out, const char* name, u64 numerator, u6
 }
 
 static void show_cpu(struct seq_file* out, int cpu) {
-  static const char* const tally_names[TALLIES] = {"nmi_count",     "claimed_nmis",      "opened",
-                                                   "opened_pinned", "opened_for_guests", "refused"};
+  static const char* const tally_names[TALLIES] = {
+      "nmi_count",         "claimed_nmis", "opened",          "opened_pinned",
+      "opened_for_guests", "refused",      "missed_overflows"};
   const struct mark *from = &earlier[cpu], *to = &later[cpu];
   const u64 tsc = to->clock.tsc - from->clock.tsc, mperf = to->clock.mperf - from->clock.mperf,
             aperf = to->clock.aperf - from->clock.aperf,

@@ -1,0 +1,183 @@
+"""What could crash a kernel or corrupt counts: preemption, hotplug, renames, forks and no JIT."""
+
+import pytest
+from pytest import approx
+
+from harness.figures import count
+from harness.guest import X86_6_12, X86_NEWEST
+from harness.guest_pmu import INTEL, TSC_MHZ, VM
+from harness.guest_results import column, metrics_of
+from harness.guest_truth import Observed, clock
+from harness.output import row
+
+pytestmark = pytest.mark.guest
+
+CPUS = 3
+NO_JIT = "sysctl.net.core.bpf_jit_enable=0"
+# The rates of these are known, and a renaming task has no faults.
+KNOWN_EVENTS = "-e msr/tsc/,page-faults,msr/smi/,minor-faults"
+VIEWS = {
+    "cpu": "stat",
+    **{key: f"stat --by {key} {KNOWN_EVENTS}" for key in ["process", "thread", "comm", "cgroup"]},
+    "nmi": "nmi --profiling-cost",
+    "profile": "profile -g -F 299",
+    "record": "record --samples --by process --view stat -F 99 -o soak.data",
+}
+SOAK = "\n".join([
+    """
+    mkdir -p /sys/fs/cgroup/storm
+    when_ready on 1 load run 600 r:0:3000 s:0:3000
+    echo $! >renamer.pid
+    when_ready on 1 load run 600 p:0:700
+    when_ready sh -c 'echo 0 >/sys/fs/cgroup/storm/cgroup.procs
+        exec taskset -c 1,2 load run 600 f:0:5000 r:0:1000 s:0:10000'
+    """,
+    *(f"start_corebusy {args} -I 0.25 --format json >{name}.json; pids=\"$pids $corebusy\""
+      for name, args in VIEWS.items()),
+    """
+    start_top --by process
+    start_corebusy serve --by cgroup
+    for _ in 1 2 3; do
+        set_online 2 0
+        corebusy stat --by process -o /dev/null -- workload execs count=3 >/dev/null
+        vm-nmi 1 1
+        set_online 2 1
+        sleep 0.5
+        scrape >soak.prom
+        refresh_top >soak.top
+    done
+    for pid in $pids $top $corebusy; do kill $pid; wait $pid; done
+    """,
+])
+SOAK_SECTIONS = {
+    "soak": SOAK,
+    **{name: f"cat {name}.json" for name in VIEWS},
+    "serve": "cat soak.prom",
+    "top": "cat soak.top",
+    "replay": "corebusy report soak.data --format json",
+    "jit": "cat /proc/sys/net/core/bpf_jit_enable",
+}
+# A machine without APERF and with the hypervisor bit needs the most hooks.
+SOAKS = {
+    "metal": (INTEL, ""),
+    "vm": (VM.but(settings="aperf=0 ref_cycles=0"), ""),
+    "vm without the JIT": (VM.but(settings="aperf=0 ref_cycles=0"), NO_JIT),
+}
+
+
+@pytest.fixture(scope="module", params=SOAKS)
+def soaked(request):
+    machine, append = SOAKS[request.param]
+    machine = machine.but(guest=X86_NEWEST, smp=str(CPUS), shift=1)
+    ran = machine.run(SOAK_SECTIONS, append=f"preempt=full {append}")
+    ran["soak"].expect()
+    assert ran["jit"].stdout == ("0\n" if append else "1\n")
+    return ran
+
+
+def whole_intervals(ran, view):
+    """Those in which no CPU came or went, without the last, which can be very short."""
+    reports = Observed(ran[view]).reports[:-1]
+    whole = [each for each in reports if not any(name.startswith("CPU ") for name in each["unavailable"])]
+    assert 3 <= len(whole) < len(reports)
+    return whole
+
+
+def true_clock(report):
+    """Cycles stop in NMIs and rotations, of which there are many, so cycles over time are rough."""
+    return clock(3000) if report["sources"]["freq_mhz"] == "aperf" else approx(3000, rel=0.05)
+
+
+def assert_ticks_add_up(report, cpus):
+    """Each tick of the TSC belongs to one row, idle's included."""
+    ticks = sum(count(each, "msr/tsc/") for each in report["rows"])
+    assert ticks / (report["duration_s"] * TSC_MHZ * 1e6) in [
+        approx(online, rel=0.02) for online in cpus
+    ]
+
+
+def test_cpus_stay_right(soaked):
+    for report in whole_intervals(soaked, "cpu"):
+        assert row(report, cpu=1)["cpu_percent"] > 30
+        assert row(report, cpu=1)["freq_mhz"] == true_clock(report)
+
+
+@pytest.mark.parametrize("view", ["process", "thread", "comm", "cgroup"])
+def test_tasks_stay_right(soaked, view):
+    for report in whole_intervals(soaked, view):
+        assert 30 < report["total"]["cpu_percent"] <= 101 * CPUS
+        assert report["lost"]["keys"] == 0
+        assert_ticks_add_up(report, cpus=[CPUS - 1, CPUS])
+        for task in (each for each in report["rows"] if each["cpu_time_s"] > 0.05):
+            assert task["freq_mhz"] == true_clock(report), task
+            assert count(task, "msr/smi/") <= 10 * report["duration_s"] * CPUS + CPUS, task
+
+
+def test_no_nmi_is_missed(soaked):
+    for report in whole_intervals(soaked, "nmi"):
+        # /proc/interrupts is read just after the edge, and two profilers keep sampling.
+        assert report["total"]["nmi_count"] == approx(report["total"]["proc_nmi_count"], abs=20)
+
+
+def test_other_views_see_the_storm(soaked):
+    for report in [*whole_intervals(soaked, "profile"), *whole_intervals(soaked, "record")]:
+        assert "renamer" in column(report["rows"], "comm")
+    assert "renamer" in column(Observed(soaked["replay"]).report["rows"], "comm")
+    assert "renamer" in soaked["top"].stdout
+    assert any('cgroup="/storm"' in series for series in metrics_of(soaked["serve"]))
+
+
+@pytest.fixture(scope="module")
+def renaming():
+    """On one CPU, so that whatever wakes is likely to preempt the renamer inside a hook."""
+    renamer = "when_ready load run 600 r:0:1000"
+    sections = {
+        "preempted": f"""
+            {renamer}
+            when_ready load run 600 p:0:300
+            corebusy stat --by comm -d 1 {KNOWN_EVENTS} --format json
+        """,
+        "wrapped": f"""
+            {renamer}
+            for _ in 1 2 3 4 5 6; do
+                corebusy stat --by comm --format json -o - -- load run 0.1 a:0:1000
+            done
+        """,
+    }
+    return INTEL.but(guest=X86_NEWEST, smp="1").run(sections, append="preempt=full")
+
+
+def test_wrapped_command_is_measured_beside_a_task_that_renames_itself(renaming):
+    seen = Observed(renaming["wrapped"])
+    for report, load in zip(seen.reports, seen.loads, strict=True):
+        # The command's own clock starts before its exec, and stops before its exit.
+        assert report["total"]["cpu_time_s"] == approx(load["cpu_s"], abs=0.01)
+
+
+def test_task_that_is_preempted_while_it_renames_itself_keeps_its_counts(renaming):
+    report = Observed(renaming["preempted"]).report
+    task = row(report, comm="renamer")
+    assert_ticks_add_up(report, cpus=[1])
+    assert task["cpu_percent"] > 50 and task["freq_mhz"] == clock(3000)
+    assert count(task, "page-faults") == count(task, "minor-faults") == 0
+    assert count(task, "msr/smi/") <= 11
+    # Counters are read at the switch, but the kernel bills a waking task from just before it.
+    assert count(task, "msr/tsc/") == approx(task["cpu_time_s"] * TSC_MHZ * 1e6, rel=0.03)
+
+
+@pytest.mark.parametrize("guest", [X86_6_12, X86_NEWEST], ids=str)
+def test_without_the_jit_figures_are_right(guest):
+    spin = "at 1700 load run 0.3 a:0:10000"
+    sections = {
+        "process": f"measure '{spin}' stat -d 1h --by process --format json",
+        "wrapped": "at 1700 corebusy stat --format json -o - -- load run 0.3 a:0:10000",
+        "profile": f"measure '{spin}' profile -g --format json",
+        "check": "corebusy check --format json",
+    }
+    ran = INTEL.but(guest=guest, smp="1").run(sections, append=NO_JIT)
+    assert row(Observed(ran["process"]).report, comm="load")["freq_mhz"] == clock(1700)
+    assert Observed(ran["wrapped"]).report["total"]["freq_mhz"] == clock(1700)
+    assert row(Observed(ran["profile"]).report, symbol="func_a")["freq_mhz"] == clock(1700)
+    report = Observed(ran["check"]).report
+    for subject in ["freq_mhz", "cpu_percent", "nmi", "profile", "processes", "cgroups"]:
+        assert row(report, subject=subject)["status"] == "available", subject
