@@ -39,9 +39,11 @@ void apply_times(const Arguments& arguments, Options& options) {
   options.view.periodic = options.command == Command::Record
                               ? arguments.interval || options.count > 0
                               : options.interval_ns > 0;
-  if (options.repeat > 1 &&
+  if ((options.repeat > 1 || options.warmup > 0) &&
       (options.wrapped.empty() || options.view.periodic || options.duration_ns > 0)) {
-    throw usage_error("-r repeats a command: give one after --, and leave out -d, -I and -n");
+    throw usage_error(
+        fmt::format("{} repeats a command: give one after --, and leave out -d, -I and -n",
+                    options.repeat > 1 ? "-r" : "--warmup"));
   }
 }
 
@@ -106,6 +108,16 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   view.by = parse_keys(view.view, by);
   view.by_chosen = !by.empty();
+  if (view.has(Key::Time)) {
+    if (options.command != Command::Report)
+      throw usage_error("--by time is for `corebusy report`; in a live run, use -I");
+    if (options.stacks || draws_stacks || view.histograms || arguments.separator ||
+        !options.compare.empty())
+      throw usage_error(
+          "--by time gives plain lines; leave out -g, -x, --hist, --compare and formats for "
+          "stacks");
+    view.periodic = false;  // -I sets the length of its rows
+  }
   view.stacks = view.view == View::Profile && (options.stacks || draws_stacks);
   const std::string columns = joined(arguments.columns);
   for (const std::string_view name : split(columns, ",")) view.columns.emplace_back(name);

@@ -88,9 +88,20 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.list("-p,--pid", "LIST", typed.pids, "Only these processes and their descendants");
   add.list("-G,--cgroup", "PATH", typed.cgroups,
            "Only this cgroup or container, and those below it");
-  add.taken_by({Stat});
+  add.taken_by({Report});
+  add.list("-p,--pid", "LIST", typed.pids, "Only these processes");
+  add.list("-G,--cgroup", "PATH", typed.cgroups,
+           "Only this cgroup or container, and those below it");
+  add.list("--comm", "NAME", options.comms, "Only threads and processes of this name");
+  add.text("--from", "T", options.from, "Start here: 7s, -5m from the end, 03:12, or an ISO date");
+  add.text("--to", "T", options.to, "End here; as --from");
+  add.taken_by({Record});
+  add.text("--keep", "T", options.keep, "Record into the directory -o, and keep the last T");
+  add.text("--keep-size", "SIZE", options.keep_size, "Likewise, but keep at most SIZE, such as 1G");
+  add.taken_by({Stat, Record});
   add.number("-r,--repeat", "N", options.repeat, 1, 100'000,
-             "Run the command N times, and give the mean and spread");
+             "Run the command N times, for the mean and its noise");
+  add.number("--warmup", "N", options.warmup, 0, 100'000, "First run it N times, unmeasured");
   add.taken_by({Stat, Profile, Record, Serve});
   add.list("-e,--event", "LIST", typed.events, "Events to count, by perf's names");
   add.taken_by({Profile, Record, Top});

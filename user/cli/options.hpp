@@ -21,12 +21,14 @@ struct Options {
   uint64_t interval_ns = 0;
   uint64_t count = 0;
   uint64_t repeat = 1;
+  uint64_t warmup = 0;
   bool summary = false;
 
   bool whole_machine = false;
   std::vector<int> cpus;
   std::vector<int> pids;
   std::string cgroup;
+  std::vector<std::string> comms;
 
   std::vector<std::string> events;
   std::vector<std::string> counters;
@@ -47,6 +49,10 @@ struct Options {
 
   std::string input = "corebusy.data";
   std::string compare;
+  std::string from;
+  std::string to;
+  std::string keep;
+  std::string keep_size;
   std::string listen;
   std::string textfile;
   bool self_test = false;

@@ -18,6 +18,7 @@ int run_record(const Options& options) {
   Session session(options);
   Run run = session.start(recording_plan(options));
   run.machine = describe_machine(Host());
+  if (options.repeat > 1) run.repeats = options.repeat;
   // Columns also choose what is recorded, and then need not suit any one view.
   const bool prints = options.view_chosen || options.format_chosen;
   Options shown = options;

@@ -76,9 +76,9 @@ class Replay {
       const uint64_t reach_ns = window->elapsed_ns;  // an edge can be late, but never early
       const bool is_last =
           options_.duration_ns > 0 && window->ends_interval && reach_ns >= options_.duration_ns;
-      window->ends_interval =
-          window->ends_interval && options_.interval_ns > 0 && reach_ns >= next_report_ns;
-      if (window->ends_interval)
+      window->ends_interval &=
+          options_.interval_ns > 0 ? reach_ns >= next_report_ns : options_.view.has(Key::Time);
+      if (window->ends_interval && options_.interval_ns > 0)
         next_report_ns = (reach_ns / options_.interval_ns + 1) * options_.interval_ns;
       take(*window);
       if (is_last || (window->ends_interval && ++intervals == options_.count)) return;

@@ -90,7 +90,11 @@ int Session::run(Listeners listeners) {
   try {
     loop_.run();
     show_progress("");
-    listeners_.on_end();
+    if (is_warming_up()) {
+      say("the command ended during --warmup, so nothing was measured");
+    } else {
+      listeners_.on_end();
+    }
   } catch (const Error& error) {
     // Our trouble is no reason to cut the command short, and its own failure comes first.
     const int status = wait_for_child();
@@ -150,6 +154,11 @@ void Session::collect(bool ends_interval, bool is_last) {
   if (!collector_) return;
   Window window = collector_->collect(is_last);
   last_window_ns_ = clock_ns();
+  if (is_warming_up()) {
+    warmup_ns_ = window.elapsed_ns;
+    return;
+  }
+  window.elapsed_ns -= warmup_ns_;
   window.ends_interval = ends_interval;
   if (child_ && child_->status()) window.command = child_->result();
   listeners_.on_window(window);
@@ -239,8 +248,13 @@ void Session::on_signal() {
 
 void Session::on_child_ended() {
   if (ended_) return loop_.stop();
-  if (++runs_ == options_.repeat || interrupted_ || (child_ && child_->status() != 0)) return end();
+  const bool is_last = runs_ + 1 == options_.warmup + options_.repeat;
+  if (is_last || interrupted_ || (child_ && child_->status() != 0)) return end();
   collect(false, false);
+  if (++runs_ == options_.warmup && options_.interval_ns > 0) {
+    next_report_ns_ = last_window_ns_ + options_.interval_ns;
+    schedule();
+  }
   if (child_.emplace(options_.wrapped, inheritance_).status()) end();
 }
 

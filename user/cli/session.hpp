@@ -39,6 +39,7 @@ class Session {
 
  private:
   void collect(bool ends_interval, bool is_last);
+  [[nodiscard]] bool is_warming_up() const { return runs_ < options_.warmup; }
   void schedule();
   void on_alarm();
   void on_attention();
@@ -70,6 +71,7 @@ class Session {
   uint64_t next_progress_ns_ = 0;
   uint64_t intervals_ = 0;
   uint64_t runs_ = 0;
+  uint64_t warmup_ns_ = 0;
   size_t live_targets_ = 0;
   bool interrupted_ = false;
   bool time_ran_out_ = false;

@@ -29,8 +29,9 @@ std::vector<std::pair<std::string_view, Figure>> run_fields(const Report& report
 std::string render_csv(const Report& report, const Page& page) {
   const Period& period = report.period;
   const auto ending = run_fields(report);
-  const bool has_times = report.options.has_usual_columns() || report.options.periodic ||
-                         report.options.descriptor().report_of_window != nullptr;
+  const bool has_times = !report.options.has(Key::Time) &&
+                         (report.options.has_usual_columns() || report.options.periodic ||
+                          report.options.descriptor().report_of_window != nullptr);
   std::string text;
   if (page.is_first) {
     std::vector<std::string> fields;

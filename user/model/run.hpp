@@ -65,6 +65,7 @@ struct Run {
   bool code_lacks_events = false;  // even chosen ones, as in version 1 recordings
   SourceOrder sources;
   std::string sample_on;  // the event whose share Overhead is; empty for time
+  uint32_t repeats = 0;   // of the command, if it is run more than once
 };
 
 }  // namespace corebusy

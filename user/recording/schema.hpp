@@ -30,7 +30,7 @@ RECORDED(Entry, x.run, x.window, x.is_end)
 RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup_hierarchy,
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
-         x.sample_on, x.code_lacks_events)
+         x.sample_on, x.code_lacks_events, x.repeats)
 RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)

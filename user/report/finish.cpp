@@ -1,6 +1,7 @@
 #include "report/finish.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/quantities.hpp"
 #include "report/descriptor.hpp"
@@ -57,7 +58,8 @@ void finish_report(Report& report) {
   const RowContext context{&report.run, report.period.duration_ns / runs,
                            weight_of(report.total.usage, report.run) / runs};
   const auto finish = [&](Row& row) {
-    row.context = context;
+    const double own_ns = std::exchange(row.context, context).duration_ns;
+    if (row.unix_time_ns > 0) row.context.duration_ns = own_ns;
     if (runs > 1) row.usage.divide(row.runs > 0 ? row.runs : runs);
   };
   finish(report.total);

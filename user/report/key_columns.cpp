@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "model/cgroup_names.hpp"
 #include "report/column.hpp"
+#include "report/time_gatherer.hpp"
 
 namespace corebusy {
 namespace {
@@ -79,6 +80,8 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
                             return (row.key.kernel ? "[k] " : "[.] ") +
                                    (is_brief ? brief_symbol(symbol) : symbol);
                           })};
+    case Key::Time:
+      return time_columns();
     case Key::Handler:
       return {text_column("handler", "Handler", [](const Row& row) { return row.key.handler; })};
   }

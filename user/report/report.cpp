@@ -23,7 +23,8 @@ Order order_of(const Report& report) {
   std::string_view field = lower;
   if (field.empty()) {
     const ViewDescriptor& view = report.options.descriptor();
-    const bool is_ranked = (view.ranked_rows & report.kind) != 0 || report.options.by_tasks();
+    const bool is_ranked = !report.options.has(Key::Time) &&
+                           ((view.ranked_rows & report.kind) != 0 || report.options.by_tasks());
     if (view.weight.empty() || (!is_ranked && report.options.top == 0)) return {};
     field = view.weight;
   }
@@ -154,6 +155,8 @@ void cut_rows(Report& report) {
   const auto sum_the_rest = [&](const auto& side) {
     const Row& total = side(report.total);
     Row other{.label = std::string(other_label), .context = total.context};
+    for (size_t i = 0; i < top && report.options.has(Key::Time); i++)
+      other.context.duration_ns -= report.rows[i].context.duration_ns;
     for (size_t i = top; i < report.rows.size(); i++) {
       const Row& row = side(report.rows[i]);
       Usage usage = row.usage;

@@ -50,6 +50,7 @@ struct Row {
   size_t cpus = 0;               // how many it spans
   uint64_t runs = 0;             // of a repeated command, that it is the mean of; 0 for all
   std::vector<uint32_t> stacks;  // indexes into Report::stacks
+  uint64_t unix_time_ns = 0;     // the end of a row that is an interval
   RowContext context;
   std::shared_ptr<Row> twin;           // the same row of the recording that it is compared with
   const CodeWindow* sample = nullptr;  // in a dump of samples

@@ -3,6 +3,7 @@
 #include "model/formulas.hpp"
 #include "report/descriptor.hpp"
 #include "report/finish.hpp"
+#include "report/time_gatherer.hpp"
 
 namespace corebusy {
 namespace {
@@ -38,7 +39,9 @@ void Tally::clear() {
   period_.unavailable.resize(scope_.run.unavailable.size());
   period_ = {.unavailable = std::move(period_.unavailable)};
   cpus_.clear();
-  if (const auto make = scope_.options.descriptor().gatherer) gatherer_ = make(scope_);
+  const auto make =
+      scope_.options.has(Key::Time) ? time_gatherer : scope_.options.descriptor().gatherer;
+  if (make != nullptr) gatherer_ = make(scope_);
 }
 
 void Tally::add(const Window& window) {

@@ -21,7 +21,12 @@ constexpr auto synonyms = std::to_array<std::array<std::string_view, 2>>({{"cgro
                                                                           {"process", "pid"},
                                                                           {"thread", "tid"}});
 
+bool takes_time(const ViewDescriptor& view) {
+  return &view == &stat_view || &view == &nmi_view || &view == &profile_view;
+}
+
 std::optional<Key> find_key(const ViewDescriptor& view, std::string_view name) {
+  if (name == "time" && takes_time(view)) return Key::Time;
   for (const auto& [own, key] : view.keys) {
     const auto is_this_pair = [&, &own_name = own](const auto& pair) {
       return pair == std::array{own_name, name} || pair == std::array{name, own_name};
@@ -45,6 +50,7 @@ bool ViewOptions::by_tasks() const {
 RowKind ViewOptions::row_kind(const Run& run) const { return descriptor().row_kind(*this, run); }
 
 std::string_view ViewOptions::name_of(Key key) const {
+  if (key == Key::Time) return "time";
   const auto found = std::ranges::find(descriptor().keys, key, &NamedKey::key);
   return found != descriptor().keys.end() ? found->name : "";
 }
@@ -82,6 +88,8 @@ std::vector<Key> parse_keys(View chosen, std::string_view list) {
     }
     if (std::ranges::find(keys, *key) == keys.end()) keys.push_back(*key);
   }
+  if (keys.size() > 1 && std::ranges::count(keys, Key::Time) > 0)
+    throw usage_error("--by time stands alone; for other rows in each interval, use -I");
   return keys;
 }
 

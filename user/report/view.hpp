@@ -32,7 +32,8 @@ enum class Key {
   Pid,
   Dso,
   Symbol,
-  Handler
+  Handler,
+  Time
 };
 
 // What a row stands for. It decides which figures there are.
