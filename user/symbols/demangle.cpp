@@ -9,7 +9,6 @@
 #include <array>
 #include <csetjmp>
 #include <csignal>
-#include <cstring>
 #include <ctime>
 #include <string_view>
 
@@ -39,7 +38,7 @@ thread_local Expansion expansion;
 
 void append_piece(const char* piece, size_t size, void* /*unused*/) {
   if (size > expansion.text.size() - expansion.size) siglongjmp(expansion.escape, 1);
-  std::memcpy(expansion.text.data() + expansion.size, piece, size);
+  std::copy_n(piece, size, expansion.text.data() + expansion.size);
   expansion.size += size;
 }
 
