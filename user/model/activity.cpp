@@ -28,6 +28,8 @@ Activity& Activity::operator+=(const Activity& more) {
   add_counts(roles, more.roles);
   add_counts(events, more.events);
   if (more.billed_ns) billed_ns = billed_ns.value_or(0) + *more.billed_ns;
+  for (const Delays& each : more.delays)
+    (delays.empty() ? delays.emplace_back() : delays.front()) += each;
   return *this;
 }
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/delays.hpp"
+
 namespace corebusy {
 
 enum Role : uint8_t { Cycles, RefCycles, Tsc, Aperf, Mperf };
@@ -31,6 +33,7 @@ struct Activity {
   std::vector<Count> events;  // in the order of Run::events
   // A task's time as the kernel accounts it. The rates above are of busy_ns all the same.
   std::optional<uint64_t> billed_ns;
+  std::vector<Delays> delays;  // one or none; held apart, so that the rows of a profile stay small
 
   Activity& operator+=(const Activity& more);
 };

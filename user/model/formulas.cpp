@@ -147,6 +147,7 @@ Usage usage_of(const Activity& activity, const Reference& reference, const Run& 
   add_three_figures(usage, activity, reference, order_of(run));
   usage.nmi_count = activity.nmi_count;
   usage.nmi_ns = activity.nmi_ns;
+  for (const Delays& delays : activity.delays) usage.lost += LostTime(delays);
   usage.events.resize(std::min(activity.events.size(), run.events.size()));
   for (size_t i = 0; i < usage.events.size(); i++) {
     const Count& raw = activity.events[i];

@@ -10,6 +10,11 @@ namespace corebusy {
 // 6.25% of all that it holds.
 uint64_t nmi_bucket_floor(size_t index);
 
+struct Bucket {
+  uint32_t index = 0;
+  uint64_t count = 0;
+};
+
 class Histogram {
  public:
   void add(size_t index, uint64_t count);

@@ -66,6 +66,8 @@ struct Run {
   SourceOrder sources;
   std::string sample_on;  // the event whose share Overhead is; empty for time
   uint32_t repeats = 0;   // of the command, if it is run more than once
+  bool has_lost_time = false;
+  bool throttling_is_estimate = false;
 };
 
 }  // namespace corebusy

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/histogram.hpp"
+#include "model/lost_time.hpp"
 #include "model/sensors.hpp"
 #include "model/sources.hpp"
 
@@ -44,7 +44,6 @@ struct Usage {
   double steal_span_ns = 0;
   double samples = 0;
   double occurrences = 0;  // of Run::sample_on
-  double unresolved_ns = 0;
 
   double nmi_count = 0;
   double nmi_claimed = 0;
@@ -60,6 +59,7 @@ struct Usage {
   double side_band_ns = 0;
   double max_ns = 0;
   Histogram histogram;
+  LostTime lost;
 
   std::vector<EventUsage> events;
   std::vector<SensorUsage> sensors;
@@ -88,6 +88,13 @@ struct Usage {
     return (core_busy_sources & (FromProbe | estimated_sources)) != 0;
   }
   [[nodiscard]] Figure steal_percent(double duration_ns) const;
+  // Unknown where the cause cannot be measured, except for NMIs, of which the run tells that.
+  [[nodiscard]] Figure lost_ns(Cause cause) const;
+  // To all causes that are known.
+  [[nodiscard]] Figure lost_ns() const;
+  // The running time, split as the kernel's ticks fell.
+  [[nodiscard]] Figure user_ns() const;
+  [[nodiscard]] Figure system_ns() const;
   // By the field of each of the three figures.
   [[nodiscard]] std::array<std::pair<std::string_view, unsigned>, 3> sources() const {
     return {{{"freq_mhz", freq_sources},

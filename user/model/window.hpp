@@ -15,11 +15,6 @@ struct Cost {
   uint64_t ns = 0;
 };
 
-struct Bucket {
-  uint32_t index = 0;
-  uint64_t count = 0;
-};
-
 struct HandlerWindow {
   std::string name;
   Cost cost;
@@ -110,6 +105,7 @@ struct Window {
   // Set where they are no longer the run's, such as "cpu-clock" or "cycles+cpu-clock".
   std::string sample_event;
   uint32_t sample_rate = 0;
+  std::vector<Culprit> culprits;
 };
 
 }  // namespace corebusy

@@ -30,7 +30,7 @@ RECORDED(Entry, x.run, x.window, x.is_end)
 RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup_hierarchy,
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
-         x.sample_on, x.code_lacks_events, x.repeats)
+         x.sample_on, x.code_lacks_events, x.repeats, x.has_lost_time, x.throttling_is_estimate)
 RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)
@@ -38,14 +38,19 @@ RECORDED(Note, x.subject, x.reason, x.is_warning)
 RECORDED(Window, x.unix_time_ns, x.elapsed_ns, x.duration_ns, x.ends_interval, x.cpus, x.tasks,
          x.code, x.samples, retired, retired, x.slow_nmis, x.unavailable, x.lost,
          x.self_cpu_ns, x.programs, x.command, x.sample_event, x.sample_rate, x.tables,
-         x.renamings)
+         x.renamings, x.culprits)
 RECORDED(CpuWindow, x.place, x.partial, x.activity, x.steal_ns, x.steal_span_ns, x.nmi_claimed,
          x.kernel_nmi_count, x.handlers, x.multiplexing, x.side_band, x.sensors, x.tsc_mhz)
 RECORDED(Place, x.cpu, x.core, x.die, x.socket, x.node, x.type, x.nominal_mhz, x.max_mhz,
          x.has_own_nominal)
 RECORDED(Activity, x.span_ns, x.busy_ns, x.probe_cycles, x.probe_ns, x.nmi_count, x.nmi_ns,
          x.roles[Cycles], x.roles[RefCycles], x.roles[Tsc], x.roles[Aperf], x.roles[Mperf], x.events,
-         x.billed_ns)
+         x.billed_ns, x.delays)
+RECORDED(Delays, x.held_ns, x.waiting_ns, x.throttled_ns, x.irq_ns, x.softirq_ns, x.nmi_ns,
+         x.steal_ns, x.harmless_irq_ns, x.harmless_softirq_ns, x.sleeping_ns, x.io_wait_ns,
+         x.user_ticks_ns, x.system_ticks_ns, x.voluntary_switches, x.involuntary_switches, x.waits)
+RECORDED(Culprit, x.cause, x.name, x.cgroup, x.cpu, x.ns, x.sampled_ns, x.is_own, x.quota_us,
+         x.period_us)
 RECORDED(Count, x.value, x.enabled_ns, x.running_ns)
 RECORDED(HandlerWindow, x.name, x.cost, x.handled, x.max_ns, x.histogram)
 RECORDED(Cost, x.calls, x.ns)
