@@ -45,6 +45,11 @@ struct cb_offsets {
   __u32 root_number;
   __u32 node_id;
   __u32 node_name;
+  __u32 task_stack;  // the rest are for unwinding
+  __u32 task_memory;
+  __u32 task_thread_pointer;
+  __u32 memory_stack_start;
+  __u32 registers_size;
 };
 
 // What task rows and samples are told apart by.

@@ -67,7 +67,6 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   config.nmi_detail = run.has_nmi_handlers = plan.nmi_handlers;
   config.has_untraced_interrupts = is_hyper_v();
   run.has_tasks = plan.tasks;
-  settings.want_stacks = run.has_stacks = plan.stacks;
   settings.want_samples = run.has_each_sample = plan.each_sample;
   settings.clock_step_ns = clock_step_ns();
   settings.rows_per_cpu = plan.tasks_per_cpu || plan.sample_rate > 0;
@@ -119,6 +118,7 @@ void Setup::choose_identities(const Host& host) {
   settings.key_parts = (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) |
                        (plan.needs_threads ? CB_BY_THREAD : 0) |
                        (plan.needs_comms ? CB_BY_COMM : 0);
+  settings.want_stacks = run.has_stacks = plan.stacks;
   settings.cut_at_renames = plan.needs_comms || samples;
   settings.in_pid_namespace = (plan.charges_tasks() || plan.nmi_handlers) && in_pid_namespace(host);
   if (!settings.in_pid_namespace && !plan.charges_tasks() && !uses_cgroups) return;
@@ -133,6 +133,8 @@ void Setup::choose_identities(const Host& host) {
   }
   if (plan.charges_tasks() && !no_types.empty())
     run.unavailable.push_back({"wake-up time", no_types});
+  if (plan.stacks && !no_types.empty())
+    run.unavailable.push_back({"stacks in system calls", no_types});
   if (uses_cgroups) choose_cgroups(host, no_types);
   if (settings.has_kernel_types) find_kernel_offsets(settings, plan.btf_path);
 }
@@ -210,6 +212,11 @@ void Setup::size_maps(const Host& host) {
   drain_every_ns = std::clamp(second_ns * capacity / per_second, second_ns / 100,
                               covers_all_cpus ? second_ns : second_ns / 10);
   sample_ring_bytes = std::bit_ceil(std::clamp<uint64_t>(plan.sample_rate * 128, 1 << 16, 1 << 22));
+  if (!plan.stacks) return;
+  // A stack takes a few KB. Large machines get less for each CPU, but room for the longest stack.
+  const uint64_t share = std::clamp<uint64_t>((128 << 20) / online.size(), 1 << 19, 1 << 23);
+  sample_ring_bytes =
+      std::min(std::max<uint64_t>(sample_ring_bytes * 16, 1 << 21), std::bit_floor(share));
 }
 
 void Setup::check_open_file_limit() const {

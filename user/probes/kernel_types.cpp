@@ -52,6 +52,22 @@ void find_cgroup_offsets(TypeReader& types, uint32_t task, cb_settings& settings
   offsets.node_name = types.member(node.type, "name").offset;
 }
 
+void find_stack_offsets(TypeReader& types, uint32_t task, cb_offsets& offsets) {
+  const Member memory = types.member(task, "mm");
+  const Member thread = types.member(task, "thread");
+  offsets.task_stack = types.member(task, "stack").offset;
+  offsets.task_memory = memory.offset;
+  offsets.memory_stack_start = types.member(memory.type, "start_stack").offset;
+  offsets.registers_size = types.size_of(types.find(BTF_KIND_STRUCT, "pt_regs"));
+#ifdef __x86_64__
+  offsets.task_thread_pointer = thread.offset + types.member(thread.type, "fsbase").offset;
+#else
+  const Member user = types.member(thread.type, "uw");
+  offsets.task_thread_pointer =
+      thread.offset + user.offset + types.member(user.type, "tp_value").offset;
+#endif
+}
+
 void find_offsets(TypeReader types, cb_settings& settings) {
   constexpr size_t fewest_task_members = 50;
   cb_offsets& offsets = settings.offsets;
@@ -61,6 +77,7 @@ void find_offsets(TypeReader types, cb_settings& settings) {
   offsets.task_start_time = types.member(task, "start_time").offset;
   offsets.task_tgid = types.member(task, "tgid").offset;
   offsets.task_leader = types.member(task, "group_leader").offset;
+  if (settings.want_stacks) find_stack_offsets(types, task, offsets);
   if (settings.in_pid_namespace) find_pid_offsets(types, task, offsets);
   if (settings.filter_cgroups || (settings.key_parts & CB_BY_CGROUP) != 0)
     find_cgroup_offsets(types, task, settings);
