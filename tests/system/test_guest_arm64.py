@@ -135,7 +135,7 @@ def test_multiplexed_counts_of_a_task_are_scaled(ran):
 
 def test_counter_that_others_hold_is_unknown_until_they_let_go(ran):
     held, _, _, free, _ = reports_of(ran["taken away"])
-    assert held["sources"]["freq_mhz"] == "probe" and "perf user" in held["unavailable"]["cycles"]
+    assert held["sources"]["freq_mhz"] == "probe" and "no counter is free" in held["unavailable"]["cycles"]
     assert held["lost"]["reads"] > 0 == free["lost"]["reads"]
     assert free["total"]["freq_mhz"] == approx(1000, rel=0.02)
 

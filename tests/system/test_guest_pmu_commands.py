@@ -173,7 +173,8 @@ def test_topology_rows(ran, machine, key):
     if key == "core":
         expected = {0: truth[0], 1: truth[1]}
     elif key == "type":
-        expected = {"core": truth[0], "atom": truth[1]} if machine == HYBRID else {"cpu": combined(truth)}
+        of_hybrid = {"core": truth[0], "atom": truth[1]}
+        expected = of_hybrid if machine == HYBRID else {"cpu": combined(truth)}
     else:
         expected = {0: combined(truth)}
     assert set(column(report["rows"], key)) == set(expected)
@@ -213,8 +214,9 @@ def test_profile(ran):
     seen = Observed(ran["profile"])
     truth = seen.truth[1]
     assert_symbols_have_their_clocks(seen.report, seen.truth)
-    assert seen.report["total"]["freq_mhz"] == clock(truth["freq_mhz"])
-    assert seen.report["total"]["cpu_time_s"] == approx(truth["cpu_time_s"], abs=0.01 * truth["duration_s"])
+    total = seen.report["total"]
+    assert total["freq_mhz"] == clock(truth["freq_mhz"])
+    assert 100 * total["cpu_time_s"] / truth["duration_s"] == share(truth["cpu_percent"])
     # The marks interrupt the CPU while it is sampled, which can bring one NMI outside them.
     assert only(seen.report["cpus"])["nmi_count"] - truth["nmi_count"] in (0, 1)
     frames = row(seen.report, symbol="func_b")["stacks"][0]["frames"]

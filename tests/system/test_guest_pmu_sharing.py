@@ -107,7 +107,8 @@ def test_default_view_makes_nothing_multiplex(ran, machine):
     names = set(column(counted, "name"))
     assert {"cycles", "instructions"} <= names
     # AMD's six default events and the watchdog would need seven counters.
-    left_out = {"stalled-cycles-frontend", "stalled-cycles-backend", "branches", "branch-misses"} - names
+    optional = {"stalled-cycles-frontend", "stalled-cycles-backend", "branches", "branch-misses"}
+    left_out = optional - names
     assert left_out and left_out <= set(seen.report["unavailable"])
     assert machine == AMD or "branches" in names
 
@@ -124,7 +125,8 @@ def test_chosen_events_multiplex_and_are_scaled(ran):
     truth = seen.truth[1]
     assert truth["refused"] > 0 and min(column(seen.report["events"], "running_percent")) < 90
     cycles = truth["cycles"] / truth["duration_s"] * seen.report["duration_s"]
-    for name, per_cycle in [("cycles", 1), ("instructions", 2), ("branches", 1 / 4), ("cache-misses", 0.01)]:
+    rates = {"cycles": 1, "instructions": 2, "branches": 0.25, "cache-misses": 0.01}
+    for name, per_cycle in rates.items():
         assert count(seen.report, name) == approx(cycles * per_cycle, rel=0.02), name
     cpu = only(seen.report["rows"])
     assert (cpu["freq_mhz"], cpu["cpu_percent"]) == (clock(3000), share(100))
@@ -156,7 +158,8 @@ def test_held_counter_spoils_no_other_and_returns(intel):
     reports = seen.reports
     for report, truth in zip(reports[:3], seen.truths, strict=True):
         assert sources_of(report) == (None, "ref-cycles")
-        assert report["total"]["cpu_percent"] == share(100 * truth[1]["cpu_time_s"] / report["duration_s"])
+        busy_share = truth[1]["cpu_time_s"] / report["duration_s"]
+        assert report["total"]["cpu_percent"] == share(100 * busy_share)
     assert sources_of(reports[-1]) == ("cycles", "ref-cycles")
     assert reports[-1]["total"]["freq_mhz"] == clock(3000)
 

@@ -68,7 +68,8 @@ def test_tasks_at_their_cores_base_frequency_run_at_full_speed(hybrid):
 
 
 def test_without_a_base_frequency_it_is_the_tsc_rate(hybrid):
-    assert column(Observed(hybrid["no base"]).report["rows"], "nominal_mhz") == approx([TSC_MHZ] * 2, abs=2)
+    rows = Observed(hybrid["no base"]).report["rows"]
+    assert column(rows, "nominal_mhz") == approx([TSC_MHZ] * 2, abs=2)
 
 
 SENSORS = "--columns +pkg_watts,+ram_watts,+c6_percent,+pkg_c6_percent,+smi_count --format json"
@@ -91,7 +92,8 @@ def test_watts_are_counted_once_for_each_package(sockets):
     assert column(seen.report["rows"], "ram_watts") == approx([5, 5], rel=0.01)
     assert_true(row(seen.report, socket=1), combined(seen.truth[2:]))
     for report in [seen.report, Observed(sockets["cpu"]).report]:
-        assert (report["total"]["pkg_watts"], report["total"]["ram_watts"]) == approx((110, 10), rel=0.01)
+        total = report["total"]
+        assert (total["pkg_watts"], total["ram_watts"]) == approx((110, 10), rel=0.01)
 
 
 def test_c_state_residency(sockets):

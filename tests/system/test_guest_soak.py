@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from harness.figures import count
+from harness.figures import count, cpu_time
 from harness.guest import X86_6_12, X86_NEWEST
 from harness.guest_pmu import INTEL, TSC_MHZ, VM
 from harness.guest_results import column, metrics_of
@@ -19,6 +19,7 @@ KNOWN_EVENTS = "-e msr/tsc/,page-faults,msr/smi/,minor-faults"
 VIEWS = {
     "cpu": "stat",
     **{key: f"stat --by {key} {KNOWN_EVENTS}" for key in ["process", "thread", "comm", "cgroup"]},
+    "estimate": f"stat --by process --source cycles-time {KNOWN_EVENTS}",
     "nmi": "nmi --profiling-cost",
     "profile": "profile -g -F 299",
     "record": "record --samples --by process --view stat -F 99 -o soak.data",
@@ -27,12 +28,11 @@ SOAK = "\n".join([
     """
     mkdir -p /sys/fs/cgroup/storm
     when_ready on 1 load run 600 r:0:3000 s:0:3000
-    echo $! >renamer.pid
     when_ready on 1 load run 600 p:0:700
     when_ready sh -c 'echo 0 >/sys/fs/cgroup/storm/cgroup.procs
         exec taskset -c 1,2 load run 600 f:0:5000 r:0:1000 s:0:10000'
     """,
-    *(f"start_corebusy {args} -I 0.25 --format json >{name}.json; pids=\"$pids $corebusy\""
+    *(f"start_corebusy {args} -I 0.25 --format json >{name}.json; pids=\"$corebusy $pids\""
       for name, args in VIEWS.items()),
     """
     start_top --by process
@@ -46,6 +46,7 @@ SOAK = "\n".join([
         scrape >soak.prom
         refresh_top >soak.top
     done
+    # In reverse, so that the nmi view sees all of the samplers' NMIs.
     for pid in $pids $top $corebusy; do kill $pid; wait $pid; done
     """,
 ])
@@ -57,12 +58,9 @@ SOAK_SECTIONS = {
     "replay": "corebusy report soak.data --format json",
     "jit": "cat /proc/sys/net/core/bpf_jit_enable",
 }
-# A machine without APERF and with the hypervisor bit needs the most hooks.
-SOAKS = {
-    "metal": (INTEL, ""),
-    "vm": (VM.but(settings="aperf=0 ref_cycles=0"), ""),
-    "vm without the JIT": (VM.but(settings="aperf=0 ref_cycles=0"), NO_JIT),
-}
+# A VM without APERF needs the most hooks, and two pinned counters for each view.
+ROOMY_VM = VM.but(settings="aperf=0 ref_any=1 counters=26")
+SOAKS = {"metal": (INTEL, ""), "vm without the JIT": (ROOMY_VM, NO_JIT)}
 
 
 @pytest.fixture(scope="module", params=SOAKS)
@@ -78,45 +76,54 @@ def soaked(request):
 def whole_intervals(ran, view):
     """Those in which no CPU came or went, without the last, which can be very short."""
     reports = Observed(ran[view]).reports[:-1]
-    whole = [each for each in reports if not any(name.startswith("CPU ") for name in each["unavailable"])]
+    whole = [each for each in reports if "CPU 2" not in each["unavailable"]]
     assert 3 <= len(whole) < len(reports)
     return whole
 
 
-def true_clock(report):
-    """Cycles stop in NMIs and rotations, of which there are many, so cycles over time are rough."""
-    return clock(3000) if report["sources"]["freq_mhz"] == "aperf" else approx(3000, rel=0.05)
+def sum_of_known(report, event):
+    return sum(count(each, event) or 0 for each in report["rows"])
 
 
 def assert_ticks_add_up(report, cpus):
     """Each tick of the TSC belongs to one row, idle's included."""
-    ticks = sum(count(each, "msr/tsc/") for each in report["rows"])
+    ticks = sum_of_known(report, "msr/tsc/")
     assert ticks / (report["duration_s"] * TSC_MHZ * 1e6) in [
         approx(online, rel=0.02) for online in cpus
     ]
 
 
+def mean_mhz(rows):
+    """Over the whole soak. An emulated CPU can lose its turn between reading two counters, which
+    moves milliseconds of one of them to the next row."""
+    return sum(each["freq_mhz"] * each["cpu_time_s"] for each in rows) / cpu_time(rows)
+
+
 def test_cpus_stay_right(soaked):
-    for report in whole_intervals(soaked, "cpu"):
-        assert row(report, cpu=1)["cpu_percent"] > 30
-        assert row(report, cpu=1)["freq_mhz"] == true_clock(report)
+    stormy = [row(report, cpu=1) for report in whole_intervals(soaked, "cpu")]
+    assert min(column(stormy, "cpu_percent")) > 30 and mean_mhz(stormy) == clock(3000)
 
 
 @pytest.mark.parametrize("view", ["process", "thread", "comm", "cgroup"])
 def test_tasks_stay_right(soaked, view):
-    for report in whole_intervals(soaked, view):
+    reports = whole_intervals(soaked, view)
+    assert mean_mhz(column(reports, "total")) == clock(3000)
+    for report in reports:
         assert 30 < report["total"]["cpu_percent"] <= 101 * CPUS
         assert report["lost"]["keys"] == 0
         assert_ticks_add_up(report, cpus=[CPUS - 1, CPUS])
-        for task in (each for each in report["rows"] if each["cpu_time_s"] > 0.05):
-            assert task["freq_mhz"] == true_clock(report), task
-            assert count(task, "msr/smi/") <= 10 * report["duration_s"] * CPUS + CPUS, task
+        assert sum_of_known(report, "msr/smi/") <= (10 * report["duration_s"] + 1) * CPUS
+
+
+def test_hooks_of_the_estimate_keep_their_counts(soaked):
+    for report in whole_intervals(soaked, "estimate"):
+        assert report["sources"]["freq_mhz"] == "cycles-time"
+        assert_ticks_add_up(report, cpus=[CPUS - 1, CPUS])
 
 
 def test_no_nmi_is_missed(soaked):
-    for report in whole_intervals(soaked, "nmi"):
-        # /proc/interrupts is read just after the edge, and two profilers keep sampling.
-        assert report["total"]["nmi_count"] == approx(report["total"]["proc_nmi_count"], abs=20)
+    stormy = [row({"rows": each["cpus"]}, cpu=1) for each in Observed(soaked["nmi"]).reports]
+    assert sum(column(stormy, "nmi_count")) == sum(column(stormy, "proc_nmi_count")) > 100
 
 
 def test_other_views_see_the_storm(soaked):

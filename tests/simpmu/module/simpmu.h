@@ -8,7 +8,7 @@
 
 #define KERNEL_SINCE(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
 
-enum { MAX_CPUS = 16, MAX_EVENTS = 16 };
+enum { MAX_CPUS = 16, MAX_EVENTS = 32 };
 
 // settings.c: the module's parameters, which tests/simpmu/README.md describes.
 struct settings {
