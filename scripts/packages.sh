@@ -6,7 +6,7 @@ native_libraries=(libbpf-dev libelf-dev zlib1g-dev libzstd-dev liblzma-dev libut
 	libncurses-dev libevent-dev libdw-dev libiberty-dev)
 
 build_packages=("${native_libraries[@]}" g++ make ninja-build cmake clang llvm bpftool scdoc
-	libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev)
+	libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev libjs-dygraphs)
 
 # The test programs and the peers, which the tests and the benchmarks both run.
 peer_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 linux-perf procps tmux
@@ -17,6 +17,7 @@ test_packages=("${build_packages[@]}" "${peer_packages[@]}"
 	python3-pytest python3-pytest-xdist python3-jsonschema
 	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld
 	strace locales ncurses-term libcap2-bin git file man-db dpkg-dev systemd prometheus
+	chromium chromium-driver python3-selenium
 	qemu-system-x86 qemu-system-arm cpio xz-utils zstd g++-aarch64-linux-gnu)
 
 bench_packages=("${build_packages[@]}" "${peer_packages[@]}" sysstat bpftrace)

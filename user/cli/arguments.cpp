@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/messages.hpp"
+#include "cli/page_options.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "perf/event_spec.hpp"
@@ -130,6 +131,7 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   options.view_chosen = arguments.view.has_value();
   options.format_chosen = arguments.format.has_value();
+  if (makes_page(options)) fit_to_page(arguments, options);
 
   if (draws_stacks && (view.view != View::Profile || !options.compare.empty())) {
     throw usage_error(fmt::format("{} is a format for one profile; use table, json or csv here",

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.hpp"
+#include "cli/page_options.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "cli/session.hpp"
@@ -9,7 +10,8 @@ namespace corebusy {
 
 int run_measure(const Options& options) {
   Session session(options);
-  const Run run = session.start(plan_for(options));
+  Run run = session.start(plan_for(options));
+  if (makes_page(options)) run.machine = describe_machine(Host());
   Reporter reporter(options, run);
   reporter.print_to(
       Output(options.output, options.wrapped.empty() ? STDOUT_FILENO : STDERR_FILENO));
@@ -17,7 +19,7 @@ int run_measure(const Options& options) {
       session.run({.on_window = [&](const Window& window) { reporter.add(window); },
                    .on_report_wanted = [&] { reporter.report_so_far(); },
                    .on_end = [&] { reporter.finish(); },
-                   .shows_progress = options.interval_ns == 0});
+                   .shows_progress = !options.view.periodic});
   return command_status != 0 ? command_status : reporter.status();
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "cli/page_options.hpp"
 #include "collect/counters.hpp"
 #include "model/event_rates.hpp"
 
@@ -129,6 +130,7 @@ Plan plan_for(const Options& options) {
     plan_events(options, plan);
     plan_sampling(options, plan);
   }
+  if (makes_page(options)) plan.tasks = plan.needs_pids = plan.wants_cgroups = true;
   // Only top shows whole CPUs beside the chosen tasks.
   plan.cpu_load = options.command == Command::Top || (!plan.filters_tasks() && plan.cgroup.empty());
   plan.topology = !plan.sensors.empty() || view.has(Key::Core) || view.has(Key::Socket) ||

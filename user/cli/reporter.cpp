@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cli/messages.hpp"
+#include "cli/page_options.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "report/descriptor.hpp"
@@ -31,12 +32,14 @@ Reporter::Reporter(const Options& options, const Run& run)
   }
   if (options.summary && options.view.periodic) whole_run_.emplace(run, view_);
   if (options.repeat > 1) repeats_.emplace(run, view_);
+  if (makes_page(options)) timeline_.emplace(run, options.interval_ns);
 }
 
 void Reporter::add(const Window& window) {
   if (const auto report_of_window = view_.descriptor().report_of_window)
     return deliver(report_of_window(run_, view_, window));
   period_.add(window);
+  if (timeline_) timeline_->add(window);
   if (whole_run_) whole_run_->add(window);
   if (const auto run = repeats_ ? repeats_->add(window) : std::nullopt)
     judge_thresholds(*run, fmt::format("run {}: ", repeats_->runs()));
@@ -51,6 +54,7 @@ void Reporter::report_so_far() {
 }
 
 void Reporter::finish() {
+  if (timeline_) timeline_->settle();
   if (has_unreported_) deliver(period_, false);
   if (whole_run_) deliver(*whole_run_, true);
 }
@@ -110,9 +114,11 @@ std::vector<Note> Reporter::take_new_notes(const Report& report) {
 void Reporter::print(const Report& report) {
   std::vector<Note> notes = take_new_notes(report);
   const Format& format = format_of(view_);
-  const Page page{notes, reports_ == 1, [&](std::string_view text) {
+  const Page page{notes, reports_ == 1,
+                  [&](std::string_view text) {
                     if (output_) output_->write(text);
-                  }};
+                  },
+                  timeline_ ? &*timeline_ : nullptr};
   page.write(render(report, page));
   if (format.caveat != nullptr && page.is_first) {
     if (const std::string caveat = format.caveat(report); !caveat.empty()) say(caveat);

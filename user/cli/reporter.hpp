@@ -5,6 +5,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "report/repeats.hpp"
+#include "report/timeline.hpp"
 
 namespace corebusy {
 
@@ -46,6 +47,7 @@ class Reporter {
   Tally period_;
   std::optional<Tally> whole_run_;
   std::optional<Repeats> repeats_;
+  std::optional<Timeline> timeline_;
   std::set<std::string> explained_;
   std::vector<std::string> verdicts_;  // to be said after the report
   Verdict::Kind worst_ = Verdict::Kind::Passed;

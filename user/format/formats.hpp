@@ -5,17 +5,20 @@
 namespace corebusy {
 
 // The table of formats. Each is described in a file of its own, such as csv.cpp.
-extern const Format table_format, json_format, csv_format, folded_format, svg_format;
-inline constexpr std::array format_table{&table_format, &json_format, &csv_format, &folded_format,
-                                         &svg_format};
+extern const Format table_format, json_format, csv_format, folded_format, svg_format, html_format;
+inline constexpr std::array format_table{&table_format,  &json_format, &csv_format,
+                                         &folded_format, &svg_format,  &html_format};
 // -x chooses this one, and --format does not.
 extern const Format separated_format;
+
+class Timeline;
 
 // Where one report goes.
 struct Page {
   std::span<const Note> notes;  // those that have not been shown yet
   bool is_first = true;
   std::function<void(std::string_view)> write;  // null keeps all text in memory
+  const Timeline* timeline = nullptr;           // which html needs
 
   // Writes all but the last byte of a text of many megabytes, and takes that off it.
   void write_if_long(std::string& text) const;

@@ -8,7 +8,6 @@
 #include "report/numbers.hpp"
 
 namespace corebusy {
-namespace {
 
 std::string sources_sentence(const Usage& usage, bool is_first) {
   std::string text;
@@ -22,6 +21,8 @@ std::string sources_sentence(const Usage& usage, bool is_first) {
     add("nominal ", fixed(*mhz, 0) + " MHz");
   return text;
 }
+
+namespace {
 
 Remark compared_side(char letter, const std::string& file, const Row& total) {
   const Machine& machine = total.context.run->machine;

@@ -75,6 +75,7 @@ Sections sections_of(const Report& report, bool is_first);
 
 // Parts that several views share.
 std::string title_of(const Report& report, std::string_view subject);
+std::string sources_sentence(const Usage& usage, bool is_first);
 Sections clock_heading(const Report& report, bool is_first);
 RowList own_rows(const Report& report, bool with_total);
 
