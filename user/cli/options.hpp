@@ -36,6 +36,8 @@ struct Options {
   std::string sample_on;
   uint32_t rate = 0;
   bool stacks = false;
+  bool lines = false;
+  bool no_lines = false;
   bool each_sample = false;
   bool self_cost = false;
   uint32_t max_keys = 0;
@@ -55,6 +57,7 @@ struct Options {
   std::string keep_size;
   std::string listen;
   std::string textfile;
+  bool profiles = false;
   bool self_test = false;
   int ready_fd = -1;
   bool verbose = false;

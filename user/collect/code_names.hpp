@@ -23,7 +23,7 @@ class CodeNames {
   enum class Addresses { PerFunction, Exact };
 
   // `kernel_symbol` is null if the kernel's names must stay hidden.
-  CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol)
+  CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol, bool /*with_lines*/ = false)
       : symbolizer_(symbolizer), kernel_symbol_(std::move(kernel_symbol)) {}
 
   // `addresses` start with the sampled one. A `root_label` stands for callers that are missing.

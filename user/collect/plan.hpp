@@ -44,6 +44,7 @@ struct Plan {
   uint32_t sample_rate = 0;
   std::optional<EventSpec> sample_on;  // instead of time
   bool stacks = false;
+  bool lines = false;  // and inlined functions
   bool each_sample = false;
 
   uint32_t max_keys = 0;  // 0 sizes the maps for the machine

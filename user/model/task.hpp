@@ -12,6 +12,9 @@ inline constexpr std::string_view outside_label = "[outside]";
 inline constexpr std::string_view overflow_label = "[overflow]";
 inline constexpr std::string_view unknown_label = "[unknown]";
 inline constexpr std::string_view unsampled_label = "[unsampled]";
+// The roots of stacks whose outer frames are missing.
+inline constexpr std::string_view truncated_label = "[truncated]";
+inline constexpr std::string_view lost_stack_label = "[lost stack]";
 
 struct Task {
   int pid = -1;  // -1 if it has none in our namespace

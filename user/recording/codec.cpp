@@ -11,14 +11,13 @@ namespace corebusy {
 namespace {
 
 void check_code(const Window& window) {
-  constexpr size_t deepest_stack = 4096;
   const CodeTables& tables = window.tables;
   const auto has_bad_name = [&](const CodeTables::Location& location) {
     return location.mapping >= tables.mappings.size() ||
            location.function >= tables.functions.size();
   };
   const auto has_bad_locations = [&](const CodeTables::Stack& stack) {
-    return stack.locations.empty() || stack.locations.size() > deepest_stack ||
+    return stack.locations.empty() || stack.locations.size() > CodeTables::deepest_stack ||
            std::ranges::max(stack.locations) >= tables.locations.size();
   };
   const auto has_bad_stack = [&](const CodeWindow& code) {

@@ -55,6 +55,15 @@ void note_sampler(Sampling& sampling, const Run& run, const Window& window) {
   sampling.highest_rate = std::max(sampling.highest_rate, rate);
 }
 
+void count_whole_stack(Sampling& sampling, const CodeWindow& code, const CodeTables& tables) {
+  const CodeTables::Location& root = tables.locations[tables.stacks[code.stack].locations.back()];
+  const CodeTables::Mapping& mapping = tables.mappings[root.mapping];
+  if (mapping.kernel || mapping.name == overflow_label) return;
+  sampling.user_stacks += code.samples;
+  if (mapping.name != truncated_label && mapping.name != lost_stack_label)
+    sampling.whole_stacks += code.samples;
+}
+
 // Rows are kept by the index of their frame and get its name only in fill(). So a name that comes
 // late costs one look-up, however many rows and stacks have the frame.
 class CodeGatherer : public Gatherer {
@@ -74,6 +83,7 @@ class CodeGatherer : public Gatherer {
       row.usage += usage;
       note_unnamed(code, usage, window.tables, frames);
       if (scope_.options.stacks) stack_of(row, code, frames) += StackSums::of(usage);
+      count_whole_stack(sampling_, code, window.tables);
       has_samples |= code.samples > 0;
     }
     for (const Renaming& renaming : window.renamings) frames_.rename(renaming);
@@ -98,7 +108,7 @@ class CodeGatherer : public Gatherer {
     if (scope_.options.has(Key::Dso))
       key.dso = tables.mappings[tables.leaf_of(code.stack).mapping].name;
     if (!scope_.options.has(Key::Symbol)) return rows_[std::move(key)];
-    const std::optional<uint32_t> leaf = frames.at(tables.stacks[code.stack].locations.front());
+    const std::optional<uint32_t> leaf = frames.at(tables.leaf_index(code.stack));
     if (!leaf) return rows_.overflow();
     key.frame = *leaf;
     return rows_[std::move(key)];
@@ -114,8 +124,7 @@ class CodeGatherer : public Gatherer {
     }
     if (function.resolved) return;
     const CodeTables::Mapping& mapping = tables.mappings[leaf.mapping];
-    const auto frame =
-        mapping.generated ? frames.at(tables.stacks[code.stack].locations.front()) : std::nullopt;
+    const auto frame = mapping.generated ? frames.at(tables.leaf_index(code.stack)) : std::nullopt;
     (frame ? generated_[*frame] : sampling_.unresolved) += weight_of(usage, scope_.run);
   }
 

@@ -31,6 +31,9 @@ struct Format {
   OwnCost own_cost = OwnCost::Nowhere;
   Series series = Series::Listed;
   bool draws_stacks = false;  // and so shows only a profile
+  // It gives each stack's process, cgroup, CPU and events, and each frame's file and line.
+  bool keeps_origins = false;
+  std::string_view other_extension;
   // What the reader must know and the format has no place for; empty if nothing.
   std::string (*caveat)(const Report& report) = nullptr;
 };

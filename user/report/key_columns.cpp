@@ -82,6 +82,8 @@ std::vector<Column> columns_for(Key key, const ViewOptions& options) {
                           })};
     case Key::Time:
       return time_columns();
+    case Key::Line:
+      return {text_column("line", "Line", [](const Row& row) { return row.key.line; })};
     case Key::Handler:
       return {text_column("handler", "Handler", [](const Row& row) { return row.key.handler; })};
   }

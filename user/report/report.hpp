@@ -39,6 +39,8 @@ struct Sampling {
   uint32_t highest_rate = 0;
   double unresolved = 0;  // the weight of code without a name
   double unsampled_ns = 0;
+  double user_stacks = 0;  // these two count samples
+  double whole_stacks = 0;
 };
 
 // What is the same in every report of a view.
@@ -66,7 +68,8 @@ struct Report {
   Row all_cpus;
   std::vector<Row> cpus;  // the whole of each CPU, whatever the rows are
   Sampling sampling;
-  std::vector<Frame> frames;  // that the stacks refer to
+  std::vector<Frame> frames;    // that the stacks refer to
+  std::vector<Origin> origins;  // that the frames refer to
   std::shared_ptr<const StackTable> stacks;
   std::optional<Spread> spread;
   bool is_summary = false;

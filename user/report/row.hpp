@@ -26,6 +26,7 @@ struct RowKey {
   std::string comm;
   std::string dso;
   std::string symbol;
+  std::string line;
   std::string handler;
 
   auto operator<=>(const RowKey&) const = default;
@@ -40,6 +41,7 @@ struct RowContext {
   const Run* run = nullptr;
   double duration_ns = 0;
   double all_weight = 0;
+  const CodeTables* tables = nullptr;  // in a dump of samples
 };
 
 struct Row {
@@ -51,6 +53,7 @@ struct Row {
   uint64_t runs = 0;             // of a repeated command, that it is the mean of; 0 for all
   std::vector<uint32_t> stacks;  // indexes into Report::stacks
   uint64_t unix_time_ns = 0;     // the end of a row that is an interval
+  double inclusive_percent = 0;  // the share of the stacks that hold its function
   RowContext context;
   std::shared_ptr<Row> twin;           // the same row of the recording that it is compared with
   const CodeWindow* sample = nullptr;  // in a dump of samples

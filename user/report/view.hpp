@@ -32,6 +32,7 @@ enum class Key {
   Pid,
   Dso,
   Symbol,
+  Line,
   Handler,
   Time
 };
@@ -70,6 +71,10 @@ struct ViewOptions {
     return format != nullptr ? format->shape : Format::Shape::ForPeople;
   }
   [[nodiscard]] bool is_for_people() const { return shape() == Format::Shape::ForPeople; }
+  [[nodiscard]] bool keeps_origins() const { return format != nullptr && format->keeps_origins; }
+  [[nodiscard]] bool has_inclusive_shares() const {
+    return view == View::Profile && stacks && has(Key::Symbol) && !has(Key::Line);
+  }
   [[nodiscard]] bool by_tasks() const;
   [[nodiscard]] RowKind row_kind(const Run& run) const;
   // As --by and JSON spell it in this view.
