@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "base/error.hpp"
+#include "cli/excerpt.hpp"
 #include "host/processes.hpp"
-#include "recording/reader.hpp"
 #include "symbols/late_map.hpp"
 
 namespace corebusy {
@@ -72,10 +71,12 @@ class UnnamedCode {
 
 }  // namespace
 
-LateNames::LateNames(std::string path, const Run& run)
-    : path_(std::move(path)), boot_id_(run.machine.boot_id) {
+LateNames::LateNames(std::string path, const Options& options, const Run& run)
+    : path_(std::move(path)), options_(options), boot_id_(run.machine.boot_id) {
   std::error_code ignored;
-  may_find_names_ = path_ != "-" && std::filesystem::is_regular_file(path_, ignored) &&
+  may_find_names_ = path_ != "-" &&
+                    (std::filesystem::is_regular_file(path_, ignored) ||
+                     std::filesystem::is_directory(path_, ignored)) &&
                     !boot_id_.empty() && boot_id_ == Host().text("/proc/sys/kernel/random/boot_id");
 }
 
@@ -83,9 +84,8 @@ void LateNames::read_ahead() {
   has_read_ahead_ = true;
   UnnamedCode unnamed;
   try {
-    std::ifstream file(path_, std::ios::binary);
-    RecordingReader reader(file, path_);
-    while (const std::optional<Window> window = reader.next()) unnamed.add(*window);
+    Excerpt excerpt(path_, options_.from, options_.to);
+    while (const std::optional<Window> window = excerpt.next()) unnamed.add(*window);
   } catch (const Error&) {
     // The replay reports the damage, if it gets that far.
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "cli/options.hpp"
 #include "model/window.hpp"
 
 namespace corebusy {
@@ -12,9 +13,9 @@ class LateNames {
  public:
   using Process = std::pair<int, uint64_t>;  // its PID and its start
 
-  LateNames(std::string path, const Run& run);
+  LateNames(std::string path, const Options& options, const Run& run);
 
-  // The first window that could gain a name makes it read ahead through the whole file, so that
+  // The first window that could gain a name makes it read ahead through the chosen time, so that
   // each map is parsed once. A pipe cannot be read twice, and gets no names.
   void apply_to(Window& window);
 
@@ -22,6 +23,7 @@ class LateNames {
   void read_ahead();
 
   std::string path_;
+  const Options& options_;
   std::string boot_id_;
   bool may_find_names_;
   bool has_read_ahead_ = false;

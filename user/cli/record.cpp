@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
@@ -10,11 +13,44 @@
 #include "format/cells.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
-#include "recording/writer.hpp"
+#include "recording/segments.hpp"
 
 namespace corebusy {
+namespace {
+
+uint64_t parse_size(std::string_view text) {
+  constexpr std::string_view prefixes = "kmgt";
+  const std::string lower = lowercase(trim(text));
+  const size_t digits = std::min(lower.find_first_not_of("0123456789."), lower.size());
+  double bytes = parse_number<double>(lower.substr(0, digits)).value_or(0);
+  std::string_view unit = trim(std::string_view(lower).substr(digits));
+  if (const size_t power = prefixes.find(unit.substr(0, 1));
+      !unit.empty() && power < prefixes.size()) {
+    bytes *= std::pow(1024.0, power + 1);
+    unit.remove_prefix(1);
+  }
+  if ((!unit.empty() && unit != "b" && unit != "ib") || bytes < 16 * 1024 || bytes > 1e18)
+    throw usage_error(fmt::format("bad --keep-size '{}': give 16K or more, like 500M or 1G", text));
+  return static_cast<uint64_t>(bytes);
+}
+
+// Nothing for a recording in one file.
+std::optional<Retention> retention_of(const Options& options) {
+  if (options.keep.empty() && options.keep_size.empty()) return std::nullopt;
+  if (options.output.empty() || options.output == "-")
+    throw usage_error("--keep and --keep-size record into a directory; name it with -o");
+  if (options.repeat > 1)
+    throw usage_error("-r needs all of its runs; leave out --keep and --keep-size");
+  Retention retention;
+  if (!options.keep.empty()) retention.ns = parse_duration(options.keep).count();
+  if (!options.keep_size.empty()) retention.bytes = parse_size(options.keep_size);
+  return retention;
+}
+
+}  // namespace
 
 int run_record(const Options& options) {
+  const std::optional<Retention> retention = retention_of(options);
   Session session(options);
   Run run = session.start(recording_plan(options));
   run.machine = describe_machine(Host());
@@ -48,22 +84,32 @@ int run_record(const Options& options) {
     reporter.print_to(
         Output("", options.wrapped.empty() && path != "-" ? STDOUT_FILENO : STDERR_FILENO));
   }
-  RecordingWriter writer(path, run);
+  std::optional<RecordingWriter> file;
+  std::optional<SegmentWriter> segments;
+  if (retention) {
+    segments.emplace(path, run, *retention);
+  } else {
+    file.emplace(path, run);
+  }
 
   Period whole_run;
   const auto on_window = [&](const Window& window) {
-    writer.append(window);
-    if (whole_run.duration_ns == 0 && !writer.moved_to().empty())
-      say(fmt::format("moved the existing {} to {}", path, writer.moved_to()));
+    if (segments) segments->append(window);
+    if (file) file->append(window);
+    if (file && whole_run.duration_ns == 0 && !file->moved_to().empty())
+      say(fmt::format("moved the existing {} to {}", path, file->moved_to()));
     whole_run.add(window);
     report([&] { reporter.add(window); });
   };
   const auto on_end = [&] {
-    writer.finish();
+    if (segments) segments->finish();
+    if (file) file->finish();
     report([&] { reporter.finish(); });
     if (const std::string lost = loss_sentence(whole_run.lost); !lost.empty()) say(lost);
     say(fmt::format("recorded {} in {} ({} bytes)", duration_text(whole_run.duration_ns), path,
-                    grouped(writer.size())));
+                    grouped(file       ? file->size()
+                            : segments ? segments->size()
+                                       : 0)));
   };
   const int command_status =
       session.run({.on_window = on_window,

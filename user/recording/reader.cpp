@@ -4,6 +4,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <cstring>
 #include <memory>
 
 #include "base/error.hpp"
@@ -13,7 +14,7 @@
 namespace corebusy {
 
 RecordingReader::RecordingReader(std::istream& input, std::string name)
-    : input_(input), name_(std::move(name)) {
+    : input_(input), name_(std::move(name)), can_seek_(input.tellg() == 0) {
   std::string magic(recording_magic.size(), '\0');
   if (!read(magic.data(), magic.size()) || magic != recording_magic) {
     throw Error(fmt::format(
@@ -87,6 +88,68 @@ std::optional<Window> RecordingReader::next() {
     is_complete_ = entry->is_end;
   }
   return std::nullopt;
+}
+
+void RecordingReader::seek(uint64_t offset) {
+  input_.clear();
+  input_.seekg(static_cast<std::streamoff>(offset_ = offset));
+}
+
+// A frame starts with a checked length and Zstandard's magic number.
+std::optional<uint64_t> RecordingReader::find_frame(uint64_t from, uint64_t before) {
+  constexpr std::string_view zstd_magic = "\x28\xb5\x2f\xfd";
+  constexpr size_t step = 16 << 10;
+  for (std::string bytes; from < before; from += step) {
+    seek(from);
+    bytes.resize(step + sizeof(CheckedNumber) + zstd_magic.size());
+    read(bytes.data(), bytes.size());
+    bytes.resize(offset_ - from);
+    for (size_t at = sizeof(CheckedNumber); (at = bytes.find(zstd_magic, at)) != std::string::npos;
+         at++) {
+      CheckedNumber size;
+      std::memcpy(&size, &bytes[at - sizeof(size)], sizeof(size));
+      if (size.is_intact()) return from + at - sizeof(size);
+    }
+  }
+  return std::nullopt;
+}
+
+// Nothing unless a sound window is there, and another frame follows: a name may look like a frame.
+std::optional<Window> RecordingReader::window_at(uint64_t offset) {
+  seek(offset);
+  try {
+    std::optional<Entry> entry = next_entry();
+    if (entry && next_entry()) return std::move(entry->window);
+  } catch (const Error&) {
+    // next() reports the damage, if it gets that far.
+  }
+  return std::nullopt;
+}
+
+void RecordingReader::skip_while(const std::function<bool(const Window&)>& is_early) {
+  constexpr uint64_t near_enough = 16 << 10;
+  if (!can_seek_) return;
+  uint64_t low = offset_;  // always the start of a frame
+  input_.clear();
+  uint64_t high = std::max<std::streamoff>(input_.seekg(0, std::ios::end).tellg(), 0);
+  while (low + near_enough < high) {
+    const uint64_t middle = low + (high - low) / 2;
+    const std::optional<uint64_t> frame = find_frame(middle, high);
+    const std::optional<Window> window = frame ? window_at(*frame) : std::nullopt;
+    if (frame && window && is_early(*window)) {
+      low = *frame;
+    } else {
+      high = middle;
+    }
+  }
+  seek(low);
+}
+
+std::optional<Window> RecordingReader::last() {
+  skip_while([](const Window&) { return true; });
+  std::optional<Window> latest;
+  while (std::optional<Window> window = next()) latest = std::move(window);
+  return latest;
 }
 
 }  // namespace corebusy

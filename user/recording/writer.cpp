@@ -50,6 +50,8 @@ Destination open_destination(const std::string& path) {
   if (opened.file) return opened;
   const int code = errno;
   if (code != EEXIST) move_back(opened.moved_to, path);
+  if (code == EISDIR)
+    throw Error(path + " is a directory; name a file, or record into it with --keep 24h");
   throw system_error("cannot create " + path, code);
 }
 
