@@ -85,7 +85,8 @@ def test_a_filter_holds_in_other_views_and_formats(corebusy, spike):
 
     cpu = row(report("--view", "stat", *JSON).report, cpu=WORK_CPU)
     assert cpu["cpu_time_s"] == pytest.approx(spike.cpu_s, abs=0.03)
-    assert {line.split(";")[0] for line in report("--format", "folded").stdout.splitlines()} == {"workload"}
+    roots = {line.split(";")[0] for line in report("--format", "folded").stdout.splitlines()}
+    assert roots - {"python3"} == {"workload"}  # It is python3 until its exec.
     assert f"PID {spike.pid}, comm workload on" in report().stdout
 
 
