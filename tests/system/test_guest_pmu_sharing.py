@@ -13,7 +13,7 @@ from harness.output import only, row
 
 pytestmark = pytest.mark.guest
 
-BURSTS = "taskset -c 1 load run 0.3 a:0:5000 s:0:15000"
+BURSTS = "taskset -c 1 load run 1 a:0:5000 s:0:35000"
 SIX_EVENTS = "branches,branch-misses,cache-references,cache-misses,cycles,instructions"
 LIST_HOOKS = "cat /proc/$corebusy/fdinfo/* | grep tp_name"
 COMMANDS = {
@@ -28,10 +28,11 @@ COMMON = {
     "default": f"measure '{BURSTS}' stat -d 1h --format json",
     "hooks": f"start_corebusy stat -d 1h -o /dev/null; {LIST_HOOKS}; stop_corebusy",
     "hooks for sched": f"pmu aperf=0 ref_cycles=0; start_corebusy stat -d 1h -o /dev/null; {LIST_HOOKS}; stop_corebusy",
+    # All on one CPU. A CPU that lost its turn in a rotation would stop one group's counters for long.
     "chosen": f"""
         pmu counters=3
-        when_ready on 1 load run 10 a:0:1000
-        measure 'sleep 0.3' stat -d 1h -C 1 -e {SIX_EVENTS} --format json
+        when_ready load run 10 a:0:1000
+        measure 'sleep 0.3' stat -d 1h -C 0 -e {SIX_EVENTS} --format json
     """,
     "rotation cost": f"""
         pmu counters=3
@@ -56,7 +57,8 @@ OF_INTEL = {
         when_ready load hold cycles 4
         holder=$!
         start_corebusy stat -C 1 -I 1h --format json
-        for _ in 1 2 3; do truth {BURSTS}; end_interval; done
+        mark
+        for _ in 1 2 3; do {BURSTS}; mark; end_interval; show_truth; done
         kill $holder
         for _ in 1 2; do sleep 0.1; end_interval; done
         {BURSTS}
@@ -122,7 +124,7 @@ def test_default_view_hooks_no_interrupt_timer_or_idle_event(ran):
 
 def test_chosen_events_multiplex_and_are_scaled(ran):
     seen = Observed(ran["chosen"])
-    truth = seen.truth[1]
+    truth = seen.truth[0]
     assert truth["refused"] > 0 and min(column(seen.report["events"], "running_percent")) < 90
     cycles = truth["cycles"] / truth["duration_s"] * seen.report["duration_s"]
     rates = {"cycles": 1, "instructions": 2, "branches": 0.25, "cache-misses": 0.01}
@@ -158,8 +160,7 @@ def test_held_counter_spoils_no_other_and_returns(intel):
     reports = seen.reports
     for report, truth in zip(reports[:3], seen.truths, strict=True):
         assert sources_of(report) == (None, "ref-cycles")
-        busy_share = truth[1]["cpu_time_s"] / report["duration_s"]
-        assert report["total"]["cpu_percent"] == share(100 * busy_share)
+        assert report["total"]["cpu_percent"] == share(truth[1]["cpu_percent"])
     assert sources_of(reports[-1]) == ("cycles", "ref-cycles")
     assert reports[-1]["total"]["freq_mhz"] == clock(3000)
 
