@@ -13,7 +13,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corebusy.1.gz DESTINATION ${CMAKE_INST
 install(FILES completion.bash RENAME corebusy
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 # Not CMAKE_INSTALL_LIBDIR: systemd looks in neither lib64 nor a multiarch folder.
-install(FILES corebusy.service DESTINATION lib/systemd/system)
+install(FILES corebusy.service corebusy-record.service DESTINATION lib/systemd/system)
 install(FILES prometheus/recording.rules.yml prometheus/alerts.rules.yml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/prometheus)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)

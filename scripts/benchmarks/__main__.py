@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import formats, mappings, nmi, profile, scale, serve, stat, tasks
+from . import flight, formats, mappings, nmi, profile, scale, serve, stat, tasks
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -34,10 +34,12 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "live-formats": (formats.live, 1),
     "report-formats": (formats.recorded, 3),
     "scale": (scale.large_machine, 3),
+    "report-minute": (flight.minute_of_a_day, 5),
     "stacks": (scale.deep_stacks, 1),
 }
 LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
+    "flight": (flight.cost_of_a_day, 3),
     "scrape-flat": (serve.flat_memory, 1),
 }
 CASES = QUICK_CASES | LONG_CASES

@@ -11,6 +11,7 @@ from harness.workloads import WORK_CPU
 
 EXPECTED = {
     "bin/corebusy",
+    "lib/systemd/system/corebusy-record.service",
     "lib/systemd/system/corebusy.service",
     "share/bash-completion/completions/corebusy",
     "share/corebusy/prometheus/alerts.rules.yml",
@@ -80,9 +81,9 @@ def test_deb_installs_runs_and_goes_away(packages, workloads, tmp_path):
 @pytest.mark.parametrize(
     "script, action, expected",
     [
-        ("postinst", "configure", "daemon-reload\ntry-restart corebusy.service\n"),
+        ("postinst", "configure", "daemon-reload\ntry-restart corebusy.service corebusy-record.service\n"),
         ("prerm", "upgrade", ""),
-        ("prerm", "remove", "disable --now corebusy.service\n"),
+        ("prerm", "remove", "disable --now corebusy.service corebusy-record.service\n"),
     ],
 )
 def test_deb_never_starts_a_stopped_service(packages, tmp_path, script, action, expected):

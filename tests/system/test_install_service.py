@@ -13,6 +13,7 @@ from harness.paths import COREBUSY, REPO, WORKLOADS
 from harness.process import run
 
 UNIT = REPO / "packaging/corebusy.service"
+RECORDER_UNIT = REPO / "packaging/corebusy-record.service"
 SYSTEMD = "/lib/systemd/systemd"
 
 
@@ -39,14 +40,15 @@ def run_with(tmp_path):
     return run_unprivileged
 
 
-def test_unit_verifies_and_is_hardened(tmp_path):
+@pytest.mark.parametrize("unit", [UNIT, RECORDER_UNIT], ids=["serve", "record"])
+def test_unit_verifies_and_is_hardened(tmp_path, unit):
     # verify wants the program to be installed.
     (tmp_path / "corebusy").symlink_to(COREBUSY)
     installed = 'mount --bind "$0" /usr/local/bin && exec "$@"'
-    verify = "systemd-analyze", "verify", "--man=no", UNIT
+    verify = "systemd-analyze", "verify", "--man=no", unit
     result = run("unshare", "--mount", "sh", "-c", installed, tmp_path, *verify)
     assert result.stdout + result.stderr == ""
-    run("systemd-analyze", "security", "--offline=yes", "--threshold=30", UNIT)
+    run("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)
 
 
 def test_units_capabilities_are_enough_for_every_series(run_with, tmp_path):
@@ -166,3 +168,28 @@ def test_unit_works_with_the_manuals_fewer_capabilities(tmp_path):
     # So that node_exporter, which is another user, can read it.
     assert "# corebusy drwxr-xr-x\n# corebusy/corebusy.prom -rw-r--r--" in metrics.text
     assert "corebusy.service" in metrics.labels("cgroup_busy_seconds_total", "name")
+
+
+RECORD_UNDER_SYSTEMD = r"""
+    units=/etc/systemd/system
+    mkdir -p $units/corebusy-record.service.d /usr/bin /run /var/tmp /var/lib
+    cp corebusy /usr/bin
+    cp corebusy-record.service $units
+    echo '[Unit]' >$units/sysinit.target
+    printf '[Service]\nStandardOutput=append:/tmp/log\n' >$units/corebusy-record.service.d/log.conf
+    unshare -pfm --mount-proc env container=test sh -c 'workload spin seconds=100 &
+        exec systemd --system --unit=corebusy-record.service --log-target=kmsg' >/dev/null 2>&1 &
+    for _ in $(seq 60); do
+        sleep 0.5
+        ! corebusy report /var/lib/corebusy --comm workload --from 1s >/dev/null 2>&1 || break
+    done
+    cat /tmp/log >&2
+    corebusy report /var/lib/corebusy --comm workload --format json
+"""
+
+
+@pytest.mark.guest
+def test_recorder_unit_names_the_code_of_other_users():
+    files = [RECORDER_UNIT, SYSTEMD]
+    result = X86_6_1.run({"recorder": RECORD_UNDER_SYSTEMD}, files=files)["recorder"]
+    assert result.report["rows"][0]["symbol"] == "hot", result.stderr
