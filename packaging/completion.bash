@@ -9,6 +9,7 @@ _corebusy_keys() {
 	profile) echo comm pid tid cgroup cpu dso symbol ;;
 	top) echo cpu process cgroup symbol handler ;;
 	serve) echo cpu cgroup ;;
+	report) echo "$(_corebusy_keys record)" time ;;
 	*) echo "$stat" handler pid dso symbol ;;
 	esac
 }

@@ -85,7 +85,25 @@ An option means the same in each command that takes it. *corebusy* _command_
 	After the intervals, report the whole run.
 
 *-r*, *--repeat* _N_
-	Run the program _N_ times, and give the mean and spread.
+	Run the program _N_ times, and give the mean, spread, minimum and median. In
+	*record*, this tells *--compare* the noise.
+
+*--warmup* _N_
+	First run the program _N_ times, unmeasured.
+
+*--from* _T_
+	Report from _T_ on: 7s from the start, -5m from the end, or a clock time such
+	as 03:12 or 2027-01-02T03:12:00Z, which is local unless it names a zone.
+
+*--to* _T_
+	Report up to _T_, written as for *--from*.
+
+*--keep* _T_
+	Record without end into the directory that *-o* names, and keep the last _T_
+	of recorded time. *report* reads the directory as one recording.
+
+*--keep-size* _size_
+	Likewise, but keep at most _size_, such as 500M or 1G.
 
 ## What
 
@@ -106,6 +124,10 @@ An option means the same in each command that takes it. *corebusy* _command_
 	Only this cgroup and those below it. A short name from a report, such as
 	docker:0123456789ab, works too, and so does a container's id or the start of
 	it.
+
+*--comm* _name_
+	In *report*, only threads and processes of this name. There *-p* and *-G*
+	narrow the recording too, and *-p* takes no descendants.
 
 *-e*, *--event* _list_
 	Events to count, by perf's names: generic ones, _pmu_/_name_/,
@@ -146,7 +168,8 @@ An option means the same in each command that takes it. *corebusy* _command_
 	What a row is. *stat*: cpu (default), core, socket, node, type, process,
 	thread, comm or cgroup. *nmi*: cpu,handler (default), cpu or handler.
 	*profile*: any list of comm, pid, tid, cgroup, cpu, dso and symbol (default
-	comm,dso,symbol). *report*: the keys of its view. *record*: a task key adds
+	comm,dso,symbol). *report*: the keys of its view, or time for a line per
+	interval. *record*: a task key adds
 	exact figures per task. *top*: the first tab. *serve*: cgroup adds series
 	per cgroup.
 
@@ -179,7 +202,10 @@ An option means the same in each command that takes it. *corebusy* _command_
 	stat, nmi or profile. The default in *report* is profile.
 
 *--compare* _file_
-	Show this recording beside the first, with the differences.
+	Show this recording beside the first, led by the largest change in CPU time.
+	With *-g* and svg, draw a differential flame graph. If both were recorded
+	with *-r*, mark the differences that exceed the noise, on which
+	*--fail-if* 'cpu_time_s_significant_percent>0' gates.
 
 *-D*, *--dump*
 	Print each recorded sample.
@@ -261,6 +287,9 @@ A wrapped program's non-zero status comes before these, and then:
 
 _/etc/default/corebusy_
 	Optional. ARGS="..." gives options to corebusy.service.
+
+_/etc/default/corebusy-record_
+	The same for corebusy-record.service, which records into _/var/lib/corebusy_.
 
 _/usr/share/corebusy/prometheus_
 	Recording and alert rules.
