@@ -63,8 +63,8 @@ void CodeFile::close() {
 }
 
 void CodeFile::count_copies() {
-  copy_bytes_ =
-      (binary_ ? binary_->memory_bytes() : 0) + (debug_file_ ? debug_file_->memory_bytes() : 0);
+  copy_bytes_ = (binary_ && is_foreign_ ? binary_->memory_bytes() : 0) +
+                (debug_file_ ? debug_file_->memory_bytes() : 0);
 }
 
 void CodeFile::check_content() {

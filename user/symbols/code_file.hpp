@@ -10,8 +10,8 @@
 namespace corebusy {
 
 // One content of one mapped file. It can be closed and reopened, but never names other content.
-// A file on the mount of our root, which nobody can unmount, is held open. Any other is "foreign",
-// and only a copy of it is held.
+// A memfd, or a file on the mount of our root, which nobody can unmount, is held open. Any other is
+// "foreign", and only a copy of it is held.
 class CodeFile {
  public:
   explicit CodeFile(CodeMapping announcement);

@@ -93,7 +93,7 @@ std::shared_ptr<CodeFile> FileCache::acquire(uint32_t pid, const CodeMapping& ma
   now_ns_ = std::max(now_ns_, time_ns);
   SharedFile file = find_known(mapping, time_ns);
   if (!file) {
-    Fd descriptor = open_mapped_file_on_root_mount(pid, mapping);
+    Fd descriptor = open_mapped_file_to_hold(pid, mapping);
     const FileVersion version = FileVersion::of(descriptor);
     const auto [first, last] = files_.equal_range(mapping.inode);
     const auto known = std::find_if(first, last, [&](const auto& entry) {
@@ -171,7 +171,7 @@ void FileCache::prefetch(uint32_t pid, const Region& region) {
 void FileCache::reopen(uint32_t pid, const Region& region, const SharedFile& file) {
   if (!file->is_open() && !file->is_foreign() && !file->is_overwritten() &&
       file->announcement().inode != 0) {
-    if (!file->hold(open_mapped_file_on_root_mount(pid, mapping_of_region(*file, region)))) {
+    if (!file->hold(open_mapped_file_to_hold(pid, mapping_of_region(*file, region)))) {
       file->make_foreign();
     }
     note_growth(*file, file->descriptors(), 0, 0);

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #include "base/clock.hpp"
 #include "symbols/byte_source.hpp"
@@ -53,9 +54,29 @@ Fd open_if_announced(const Fd& handle, const CodeMapping& mapping, Route route) 
   return file;
 }
 
+Fd open_through_process(uint32_t pid, const CodeMapping& mapping) {
+  const auto through_link = [&](const std::string& link) {
+    const Fd handle = open_handle(process_folders().path(pid, link));
+    return open_if_announced(handle, mapping, Route::ProcessLink);
+  };
+  Fd file = through_link(
+      fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length));
+  // Unlike map_files, this link needs no CAP_SYS_ADMIN.
+  if (!file) file = through_link("exe");
+  return file;
+}
+
+// Any file can have the name of a memfd, but not its device.
+bool is_memfd(const CodeMapping& mapping) {
+  if (!mapping.path.starts_with("/memfd:")) return false;
+  static const uint64_t device = FileVersion::of(memory_file()).device;
+  return device == makedev(mapping.device_major, mapping.device_minor);
+}
+
 }  // namespace
 
-Fd open_mapped_file_on_root_mount(uint32_t pid, const CodeMapping& mapping) {
+Fd open_mapped_file_to_hold(uint32_t pid, const CodeMapping& mapping) {
+  if (is_memfd(mapping)) return open_through_process(pid, mapping);
   Fd file = open_if_announced(open_handle_on_root_mount(mapping.path), mapping, Route::Path);
   // The debug files of a chroot are in it.
   if (!file || link_target(process_folders().path(pid, "root")).size() > 1) return {};
@@ -63,17 +84,10 @@ Fd open_mapped_file_on_root_mount(uint32_t pid, const CodeMapping& mapping) {
 }
 
 Fd open_mapped_file(uint32_t pid, const CodeMapping& mapping, uint64_t mapped_unix_ns) {
-  const auto through_link = [&](const std::string& link) {
-    return open_if_announced(open_handle(process_folders().path(pid, link)), mapping,
-                             Route::ProcessLink);
-  };
   const auto below = [&](const Fd& root) {
     return open_if_announced(open_handle_in_root(root, mapping.path), mapping, Route::Path);
   };
-  Fd file = through_link(
-      fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length));
-  // Unlike map_files, this link needs no CAP_SYS_ADMIN.
-  if (!file) file = through_link("exe");
+  Fd file = open_through_process(pid, mapping);
   if (file) return file;
   file = below(open_process_root(pid));
   if (!file) file = below(open_handle("/"));

@@ -10,8 +10,9 @@ namespace corebusy {
 // Both open the very file that `mapping` announced, or nothing: never what has since taken its
 // path.
 
-// Only if the file is on the mount of our root, and the process is in no chroot. Never stalls.
-Fd open_mapped_file_on_root_mount(uint32_t pid, const CodeMapping& mapping);
+// Only a file that cannot stall us or keep a mount busy: a memfd, or one on the mount of our root
+// if the process is in no chroot.
+Fd open_mapped_file_to_hold(uint32_t pid, const CodeMapping& mapping);
 
 // Wherever the file is. Once the process is gone, not if it was written after `mapped_unix_ns`.
 Fd open_mapped_file(uint32_t pid, const CodeMapping& mapping, uint64_t mapped_unix_ns);

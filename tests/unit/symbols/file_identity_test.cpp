@@ -95,7 +95,7 @@ TEST_F(FileIdentity, ProgramInAMemfdResolves) {
   build("app", "hot");
   const Fd memory(memfd_create("packed", 0));
   write_all(memory.get(), read_file("app").value_or(""), "memfd");
-  EXPECT_EQ(name_while_running(fmt::format("/proc/self/fd/{}", memory.get())), "memfd:packed hot");
+  EXPECT_EQ(name_after_run(fmt::format("/proc/self/fd/{}", memory.get())), "memfd:packed hot");
 }
 
 TEST_F(FileIdentity, FifoTruncatedAndLeasedFilesDoNotBlock) {
