@@ -80,11 +80,15 @@ View choose_view(const Arguments& arguments, Command command, const std::string&
 }
 
 const Format* choose_format(const Arguments& arguments, const Options& options) {
+  const auto has_extension = [&](std::string_view name) {
+    return !name.empty() && lowercase(options.output).ends_with(fmt::format(".{}", name));
+  };
   std::vector<std::string_view> names;
   for (const Format* format : format_table) {
     // The -o of `record` names the recording.
-    const bool is_extension = options.command != Command::Record &&
-                              lowercase(options.output).ends_with(fmt::format(".{}", format->name));
+    const bool is_extension =
+        options.command != Command::Record &&
+        (has_extension(format->name) || has_extension(format->other_extension));
     if (arguments.format ? lowercase(trim(*arguments.format)) == format->name : is_extension)
       return format;
     names.push_back(format->name);
@@ -119,7 +123,8 @@ void apply_view(const Arguments& arguments, Options& options) {
           "stacks");
     view.periodic = false;  // -I sets the length of its rows
   }
-  view.stacks = view.view == View::Profile && (options.stacks || draws_stacks);
+  view.stacks = (view.view == View::Profile || view.view == View::Samples) &&
+                (options.stacks || draws_stacks);
   const std::string columns = joined(arguments.columns);
   for (const std::string_view name : split(columns, ",")) view.columns.emplace_back(name);
   for (const std::string& name : view.columns) {

@@ -95,6 +95,11 @@ void plan_nmis(const Options& options, Plan& plan) {
 void plan_sampling(const Options& options, Plan& plan) {
   plan.sample_rate = options.rate > 0 ? options.rate : 999;
   plan.stacks = options.stacks;
+  const bool names_lines = options.lines || options.view.has(Key::Line);
+  if (names_lines && options.no_lines)
+    throw usage_error("--no-lines contradicts --lines and --by line; leave one out");
+  plan.lines = names_lines || (!options.no_lines && (plan.stacks || options.view.keeps_origins()));
+  plan.wants_cgroups |= options.view.keeps_origins();
   plan.each_sample = options.each_sample;
   if (options.sample_on.empty()) return;
   plan.sample_on = parse_event(Host(), options.sample_on);

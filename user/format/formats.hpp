@@ -5,9 +5,10 @@
 namespace corebusy {
 
 // The table of formats. Each is described in a file of its own, such as csv.cpp.
-extern const Format table_format, json_format, csv_format, folded_format, svg_format, html_format;
-inline constexpr std::array format_table{&table_format,  &json_format, &csv_format,
-                                         &folded_format, &svg_format,  &html_format};
+extern const Format table_format, json_format, csv_format, folded_format, svg_format, pprof_format,
+    html_format;
+inline constexpr std::array format_table{&table_format, &json_format,  &csv_format, &folded_format,
+                                         &svg_format,   &pprof_format, &html_format};
 // -x chooses this one, and --format does not.
 extern const Format separated_format;
 

@@ -4,6 +4,7 @@
 #include "format/cells.hpp"
 #include "format/formats.hpp"
 #include "format/json_writer.hpp"
+#include "format/sample_stacks.hpp"
 #include "format/stacks.hpp"
 #include "report/descriptor.hpp"
 
@@ -75,7 +76,9 @@ void write_rows(JsonWriter& json, const Report& report, const Page& page) {
         if (report.is_comparison) return;
         if (report.rows_have_events()) write_events(json, report, row, nullptr);
         if (report.options.histograms) write_histogram(json, row.usage.histogram);
-        if (report.options.stacks) write_stacks(json, report, row, page);
+        if (!report.options.stacks) return;
+        row.sample != nullptr ? write_sample_stack(json, row)
+                              : write_stacks(json, report, row, page);
       });
       json.write_if_long(page);
     }

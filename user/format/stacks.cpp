@@ -10,7 +10,14 @@ namespace corebusy {
 namespace {
 
 std::string frame_name(const Frame& frame) {
-  return symbol_label(frame) + (frame.kernel ? "_[k]" : "");
+  return symbol_label(frame) + (frame.kernel ? "_[k]" : frame.inlined ? "_[i]" : "");
+}
+
+CodeKind kind_of(const Frame& frame) {
+  if (frame.kernel) return CodeKind::Kernel;
+  if (frame.generated) return CodeKind::Generated;
+  if (frame.inlined) return CodeKind::Inlined;
+  return frame.dso == frame.symbol && frame.dso.starts_with('[') ? CodeKind::None : CodeKind::User;
 }
 
 std::vector<std::string> root_of(const ViewOptions& options, const Row& row) {
@@ -74,13 +81,15 @@ class RootedStacks::Walk {
 
 RootedStacks::RootedStacks(const Report& report, Spelling spell, char joiner) : report_(report) {
   std::unordered_map<std::string, uint32_t> indexes;
-  const auto index_of = [&](std::string_view name) {
+  const auto index_of = [&](std::string_view name, CodeKind kind = CodeKind::None) {
     const auto [entry, is_new] = indexes.try_emplace(spell(name), names_.size());
     if (is_new) names_.push_back(entry->first);
+    if (is_new) kinds_.push_back(kind);
     return entry->second;
   };
   overflow_name_ = index_of(overflow_label);
-  for (const Frame& frame : report.frames) frame_names_.push_back(index_of(frame_name(frame)));
+  for (const Frame& frame : report.frames)
+    frame_names_.push_back(index_of(frame_name(frame), kind_of(frame)));
   for (uint32_t number = 0; number < report.rows.size(); number++) {
     const Row& row = report.rows[number];
     std::vector<uint32_t>& root = roots_.emplace_back();

@@ -4,9 +4,11 @@
 
 namespace corebusy {
 
+enum class CodeKind : uint8_t { None, User, Inlined, Generated, Kernel };
+
 // At most `most` of the row's stacks, heaviest first, as indexes into Report::stacks.
 std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row, size_t most = SIZE_MAX);
-// Outermost first. The kernel's end in "_[k]".
+// Outermost first. The kernel's end in "_[k]", and inlined ones in "_[i]".
 std::vector<std::string> frame_names(const Report& report, uint32_t stack);
 
 // Every row's stacks, each below the row's CPU, cgroup and command, as a flame graph has them.
@@ -21,6 +23,7 @@ class RootedStacks {
 
   void for_each(const Visitor& visit) const;
   [[nodiscard]] const std::string& name(uint32_t index) const { return names_[index]; }
+  [[nodiscard]] CodeKind kind(uint32_t index) const { return kinds_[index]; }
 
  private:
   struct Line {
@@ -34,6 +37,7 @@ class RootedStacks {
 
   const Report& report_;
   std::vector<std::string> names_;
+  std::vector<CodeKind> kinds_;               // of the names
   std::vector<uint32_t> frame_names_;         // by index into Report::frames
   std::vector<std::vector<uint32_t>> roots_;  // by index into Report::rows
   uint32_t overflow_name_ = 0;

@@ -5,6 +5,7 @@
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/grid.hpp"
+#include "format/sample_stacks.hpp"
 #include "format/table_sections.hpp"
 #include "model/quantities.hpp"
 #include "report/sections.hpp"
@@ -48,6 +49,7 @@ struct SectionText {
     for (size_t line = 1; const Row& row : report.rows) {
       const std::string time = row.sample != nullptr ? utc_text(row.sample->unix_time_ns, 6) : "";
       text += fmt::format("{:27}  {}\n", time, grid.line(line++));
+      if (report.options.stacks) text += sample_stack_text(row);
     }
     return text;
   }

@@ -61,6 +61,8 @@ struct Run {
   bool has_profiling_cost = false;
   bool has_tasks = false;
   bool has_stacks = false;
+  bool marks_cut_stacks = false;  // so that a stack without a label at its root is whole
+  bool has_lines = false;         // and inlined functions
   bool has_each_sample = false;
   bool code_lacks_events = false;  // even chosen ones, as in version 1 recordings
   SourceOrder sources;

@@ -30,7 +30,8 @@ RECORDED(Entry, x.run, x.window, x.is_end)
 RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup_hierarchy,
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
-         x.sample_on, x.code_lacks_events, x.repeats, x.has_lost_time, x.throttling_is_estimate)
+         x.sample_on, x.code_lacks_events, x.repeats, x.has_lost_time, x.throttling_is_estimate,
+         x.marks_cut_stacks, x.has_lines)
 RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)
@@ -62,8 +63,8 @@ RECORDED(CodeWindow, x.task, x.cpu, retired, x.samples, x.weight_ns, x.interval_
          x.activity, x.occurrences, x.stack)
 RECORDED(CodeTables, x.mappings, x.functions, x.locations, x.stacks)
 RECORDED(CodeTables::Mapping, x.name, x.path, x.build_id, x.kernel, x.generated, x.hint)
-RECORDED(CodeTables::Function, x.name, x.linkage_name, x.resolved)
-RECORDED(CodeTables::Location, x.mapping, x.function, x.address)
+RECORDED(CodeTables::Function, x.name, x.linkage_name, x.resolved, x.file)
+RECORDED(CodeTables::Location, x.mapping, x.function, x.address, x.line, x.inlined)
 RECORDED(CodeTables::Stack, x.locations)
 RECORDED(Renaming, x.dso, x.placeholder, x.symbol)
 RECORDED(SlowNmi, x.unix_time_ns, x.duration_ns, x.cpu, x.handler, x.task)

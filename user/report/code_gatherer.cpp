@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "model/formulas.hpp"
 #include "report/frame_table.hpp"
+#include "report/inclusive.hpp"
 
 namespace corebusy {
 namespace {
@@ -64,12 +65,26 @@ void count_whole_stack(Sampling& sampling, const CodeWindow& code, const CodeTab
     sampling.whole_stacks += code.samples;
 }
 
+std::string line_label(const CodeTables& tables, uint32_t stack) {
+  const std::string line = tables.line_of(tables.locations[tables.stacks[stack].locations.front()]);
+  return line.empty() ? std::string(unknown_label) : line;
+}
+
+ViewOptions with_keys_of_format(ViewOptions options) {
+  if (!options.keeps_origins() || options.by_chosen) return options;
+  options.by.insert(options.by.end(), {Key::Cpu, Key::Cgroup, Key::Pid});
+  return options;
+}
+
 // Rows are kept by the index of their frame and get its name only in fill(). So a name that comes
 // late costs one look-up, however many rows and stacks have the frame.
 class CodeGatherer : public Gatherer {
  public:
   explicit CodeGatherer(const Scope& scope)
-      : scope_(scope), rows_(scope.limits.rows), frames_(4 * scope.limits.rows) {}
+      : scope_(scope),
+        keyed_(with_keys_of_format(scope.options)),
+        rows_(scope.limits.rows),
+        frames_(4 * scope.limits.rows, scope.options.keeps_origins()) {}
 
   void add(const Window& window, const CpuSums& /*cpus*/) override {
     if (stacks_.use_count() > 1) stacks_ = std::make_shared<StackTable>(*stacks_);  // a report's
@@ -79,10 +94,10 @@ class CodeGatherer : public Gatherer {
     for (const CodeWindow& code : window.code) {
       const Usage usage = usage_of(code, references.of(code.cpu), scope_.run);
       Row& row = row_of(code, window.tables, frames);
-      row.comm = scope_.options.has(Key::Thread) ? code.task.comm : code.task.process_name;
+      note_names(row, code.task);
       row.usage += usage;
       note_unnamed(code, usage, window.tables, frames);
-      if (scope_.options.stacks) stack_of(row, code, frames) += StackSums::of(usage);
+      if (scope_.options.stacks) add_stack(row, code, usage, frames);
       count_whole_stack(sampling_, code, window.tables);
       has_samples |= code.samples > 0;
     }
@@ -93,8 +108,10 @@ class CodeGatherer : public Gatherer {
 
   void fill(Report& report, const CpuSums& /*cpus*/) const override {
     report.frames = frames_.shown_frames();
+    report.origins = frames_.origins();
     const std::vector<uint32_t> places = fill_rows(report);
     if (scope_.options.stacks) fill_stacks(report, places);
+    if (scope_.options.has_inclusive_shares()) add_inclusive_shares(report);
     rows_.tell_losses(report.period);
     report.sampling = sampling_;
     if (sampling_.events.empty()) note_sampler(report.sampling, scope_.run, latest_sampler_);
@@ -104,7 +121,8 @@ class CodeGatherer : public Gatherer {
  private:
   Row& row_of(const CodeWindow& code, const CodeTables& tables, WindowFrames& frames) {
     const Place place{.cpu = code.cpu};
-    RowKey key = key_of(scope_.options, &place, &code.task);
+    RowKey key = key_of(keyed_, &place, &code.task);
+    if (scope_.options.has(Key::Line)) key.line = line_label(tables, code.stack);
     if (scope_.options.has(Key::Dso))
       key.dso = tables.mappings[tables.leaf_of(code.stack).mapping].name;
     if (!scope_.options.has(Key::Symbol)) return rows_[std::move(key)];
@@ -112,6 +130,15 @@ class CodeGatherer : public Gatherer {
     if (!leaf) return rows_.overflow();
     key.frame = *leaf;
     return rows_[std::move(key)];
+  }
+
+  // All rows of a process or thread show its latest name.
+  void note_names(Row& row, const Task& task) {
+    row.comm = keyed_.has(Key::Thread) ? task.comm : task.process_name;
+    if (task.pid < 0 || !(keyed_.has(Key::Pid) || keyed_.has(Key::Thread))) return;
+    const RowKey key = key_of(keyed_, nullptr, &task);
+    const Owner owner{key.pid, key.tid, key.start_ns};
+    if (names_.size() < scope_.limits.rows || names_.contains(owner)) names_[owner] = row.comm;
   }
 
   void note_unnamed(const CodeWindow& code, const Usage& usage, const CodeTables& tables,
@@ -129,14 +156,15 @@ class CodeGatherer : public Gatherer {
   }
 
   // Once the table is full, the stacks in it still get their time, and only new ones overflow.
-  StackSums& stack_of(const Row& row, const CodeWindow& code, WindowFrames& frames) {
+  void add_stack(const Row& row, const CodeWindow& code, const Usage& usage, WindowFrames& frames) {
     const uint32_t number = row_numbers_.try_emplace(&row, row_numbers_.size()).first->second;
     const bool has_room = stacks_->memory_bytes() < scope_.limits.stack_bytes;
-    if (frames.pack(code.stack, packed_)) {
-      if (StackSums* sums = stacks_->find(number, packed_, has_room)) return *sums;
-    }
+    const StackSums sums = StackSums::of(usage);
+    const auto events = keyed_.keeps_origins() ? event_counts(usage) : std::vector<double>();
+    if (frames.pack(code.stack, packed_) && stacks_->add(number, packed_, has_room, sums, events))
+      return;
     samples_without_stack_ += code.samples;
-    return *stacks_->find(number, "", true);
+    stacks_->add(number, "", true, sums, events);
   }
 
   // Returns, for each of row_numbers_, the row's index in the report.
@@ -152,6 +180,9 @@ class CodeGatherer : public Gatherer {
     report.rows.reserve(rows_.rows().size());
     for (const auto& [key, sums] : rows_.rows()) {
       Row& row = add_row(report, key, sums);
+      const auto name = names_.find({key.pid, key.tid, key.start_ns});
+      if (name != names_.end() && (key.comm.empty() || keyed_.keeps_origins()))
+        row.comm = name->second;
       if (key.frame >= 0) {
         const Frame& frame = report.frames[std::exchange(row.key.frame, -1)];
         row.key.symbol = symbol_label(frame);
@@ -193,7 +224,8 @@ class CodeGatherer : public Gatherer {
       bytes.clear();
       for (PackedFrames frames = stacks_->frames(stack); !frames.empty();)
         PackedFrames::append(bytes, firsts[frames.pop_front()]);
-      *merged->find(places[stacks_->row(stack)], bytes, true) += stacks_->sums(stack);
+      merged->add(places[stacks_->row(stack)], bytes, true, stacks_->sums(stack),
+                  stacks_->events(stack));
     }
     return merged;
   }
@@ -213,7 +245,11 @@ class CodeGatherer : public Gatherer {
         note_on(Topic::JitNames, fmt::format("{}", fmt::join(hints, "; "))));
   }
 
+  using Owner = std::tuple<int, int, uint64_t>;  // a row's PID, TID and start
+
   Scope scope_;
+  ViewOptions keyed_;  // with all the keys that rows are kept by
+  std::map<Owner, std::string> names_;
   RowMap rows_;
   FrameTable frames_;
   std::shared_ptr<StackTable> stacks_ = std::make_shared<StackTable>();

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "model/event_rates.hpp"
+#include "report/sample_frames.hpp"
 
 namespace corebusy {
 namespace {
@@ -102,6 +103,9 @@ constexpr FigureEntry figure_table[] = {
   {"overhead_percent", "Overhead", Style::Share, CodeRows, CodeRows,
    FIGURE(overhead_percent(usage, row.context)),
    {.compared = CodeRows}},
+  {"inclusive_percent", "Inclusive", Style::Share, CodeRows, CodeRows,
+   FIGURE(row.label.empty() || row.inclusive_percent > 0 ? row.inclusive_percent : Figure()),
+   {.exists = [](const Setting& setting) { return setting.options.has_inclusive_shares(); }}},
   {"freq_mhz", "FREQ MHz", Style::Mhz, clocked_rows, clocked_rows,
    FIGURE(usage.freq_mhz()),
    {.is_estimate = freq_is_estimate, .compared = stat_rows | CodeRows, .exports = {
@@ -243,6 +247,13 @@ std::vector<Column> figure_columns(const Run& run, const ViewOptions& options, R
   }
   if (kind == CpuRows) add_sensor_columns(columns, run);
   if (kind == SampleRows) add_delta_columns(columns, run);
+  if (kind == SampleRows && options.stacks && options.shape() == Format::Shape::Flat)
+    columns.push_back(sample_stack_column());
+  // Samples of an event stand for no time.
+  if (kind == CodeRows && !run.sample_on.empty())
+    std::ranges::find(columns, "cpu_time_s", &Column::field)->value = [](const Row&) {
+      return Cell();
+    };
   if ((kind & stat_rows) != 0 || (kind == CodeRows && code_has_events(run)))
     add_event_columns(columns, run, options, kind);
   if ((kind & (stat_rows | NmiCpuRows)) != 0) {

@@ -5,6 +5,13 @@ namespace corebusy {
 std::optional<uint32_t> FrameTable::index_of(const CodeTables& tables,
                                              const CodeTables::Location& location) {
   Frame frame = tables.frame_of(location);
+  if (keeps_origins_ && !frame.generated && origins_.size() < most_frames_) {
+    const CodeTables::Mapping& mapping = tables.mappings[location.mapping];
+    const CodeTables::Function& function = tables.functions[location.function];
+    Origin origin{mapping.path, mapping.build_id, function.linkage_name, function.file,
+                  location.line};
+    frame.origin = origins_.try_emplace(std::move(origin), origins_.size()).first->second;
+  }
   if (const auto known = indexes_.find(frame); known != indexes_.end()) return known->second;
   if (frames_.size() >= most_frames_) return std::nullopt;
   const std::string& hint = tables.mappings[location.mapping].hint;
@@ -30,6 +37,12 @@ std::vector<Frame> FrameTable::shown_frames() const {
     if (!hint_for(frame).empty()) frame.symbol = "0x...";
   }
   return shown;
+}
+
+std::vector<Origin> FrameTable::origins() const {
+  std::vector<Origin> in_order(origins_.size());
+  for (const auto& [origin, index] : origins_) in_order[index] = origin;
+  return in_order;
 }
 
 std::string_view FrameTable::hint_for(const Frame& frame) const {

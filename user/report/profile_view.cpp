@@ -1,6 +1,7 @@
 // Where the time went, by sample.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "model/quantities.hpp"
@@ -20,18 +21,31 @@ Figure unsampled_percent(const Report& report) {
   return ratio(report.sampling.unsampled_ns, report.total.usage.cpu_ns, 100);
 }
 
+Figure stacks_whole_percent(const Report& report) {
+  if (!report.run.marks_cut_stacks) return std::nullopt;
+  return ratio(report.sampling.whole_stacks, report.sampling.user_stacks, 100);
+}
+
+// A sampler on an event starts with every occurrence, so it keeps to no rate.
+Figure rate_hz(const Report& report, uint32_t rate) {
+  return report.run.sample_on.empty() ? Figure(rate) : std::nullopt;
+}
+
+std::string rate_text(const Report& report) {
+  const Sampling& sampling = report.sampling;
+  if (!(rate_hz(report, sampling.highest_rate) > 0)) return "";
+  if (sampling.lowest_rate == sampling.highest_rate)
+    return fmt::format(" at {} Hz", sampling.lowest_rate);
+  return fmt::format(" at {} to {} Hz", sampling.lowest_rate, sampling.highest_rate);
+}
+
 std::string sampling_sentence(const Report& report) {
   const Sampling& sampling = report.sampling;
   const Losses& lost = report.period.lost;
   const std::string& sample_on = report.run.sample_on;
   std::string text = fmt::format("{} samples of {}", grouped(report.total.usage.samples),
                                  fmt::join(sampling.events, "+"));
-  if (sampling.lowest_rate != sampling.highest_rate) {
-    text += fmt::format(" at {} to {} Hz", sampling.lowest_rate, sampling.highest_rate);
-  } else if (sampling.lowest_rate > 0) {
-    text += fmt::format(" at {} Hz", sampling.lowest_rate);
-  }
-  text += fmt::format(", {} lost", grouped(lost.samples));
+  text += fmt::format("{}, {} lost", rate_text(report), grouped(lost.samples));
   if (lost.skipped > 0) text += fmt::format(", {} skipped", grouped(lost.skipped));
   if (lost.throttled > 0) text += fmt::format(", {} throttled", grouped(lost.throttled));
   if (const Figure percent = unresolved_percent(report); percent > 0) {
@@ -40,6 +54,9 @@ std::string sampling_sentence(const Report& report) {
   }
   if (const Figure percent = unsampled_percent(report); percent > 0)
     text += fmt::format("; {:.2f}% of the time is {}", percent.value_or(0), unsampled_label);
+  // Rounded down, so that 100% means all of them.
+  if (const Figure percent = stacks_whole_percent(report))
+    text += fmt::format("; {:.1f}% of user stacks are whole", std::floor(*percent * 10) / 10);
   return text;
 }
 
@@ -47,11 +64,14 @@ Facts sampling_facts(const Report& report) {
   const Sampling& sampling = report.sampling;
   Facts facts{"sampling",
               {{"event", fmt::format("{}", fmt::join(sampling.events, "+"))},
-               {"rate_hz", to_cell(sampling.lowest_rate)},
+               {"rate_hz", to_cell(rate_hz(report, sampling.lowest_rate))},
                {"unresolved_percent", to_cell(unresolved_percent(report)), Style::Share},
                {"unsampled_percent", to_cell(unsampled_percent(report)), Style::Share}}};
   if (sampling.lowest_rate != sampling.highest_rate)
-    facts.facts.push_back({"highest_rate_hz", to_cell(sampling.highest_rate)});
+    facts.facts.push_back({"highest_rate_hz", to_cell(rate_hz(report, sampling.highest_rate))});
+  if (report.run.has_stacks)
+    facts.facts.push_back(
+        {"stacks_whole_percent", to_cell(stacks_whole_percent(report)), Style::Share});
   if (!report.run.sample_on.empty()) facts.facts.push_back({"sample_on", report.run.sample_on});
   return facts;
 }
@@ -125,7 +145,8 @@ constexpr auto profile_keys = std::to_array<NamedKey>({{"cpu", Key::Cpu},
                                                        {"tid", Key::Thread},
                                                        {"comm", Key::Comm},
                                                        {"dso", Key::Dso},
-                                                       {"symbol", Key::Symbol}});
+                                                       {"symbol", Key::Symbol},
+                                                       {"line", Key::Line}});
 
 }  // namespace
 

@@ -138,7 +138,10 @@ void sort_rows(Report& report) {
   for (Row& row : report.rows)
     ranked.emplace_back(order.column != nullptr ? order.column->value(row) : Cell(), &row);
   std::ranges::sort(ranked, [&](const auto& a, const auto& b) {
-    if (a.first == b.first) return a.second->key < b.second->key;
+    if (a.first == b.first) {
+      return std::tie(b.second->inclusive_percent, a.second->key) <
+             std::tie(a.second->inclusive_percent, b.second->key);
+    }
     if (a.first.index() != b.first.index())
       return a.first.index() > b.first.index();  // unknown last
     return order.descending ? b.first < a.first : a.first < b.first;

@@ -9,7 +9,7 @@ size_t RowKeyHash::operator()(const RowKey& key) const {
        {key.socket, key.die, key.core, key.node, key.cpu, key.pid, key.tid, key.frame})
     mix(id);
   for (const std::string* text :
-       {&key.type, &key.cgroup, &key.comm, &key.dso, &key.symbol, &key.handler}) {
+       {&key.type, &key.cgroup, &key.comm, &key.dso, &key.symbol, &key.line, &key.handler}) {
     if (!text->empty()) mix(std::hash<std::string>{}(*text));
   }
   return hash;

@@ -54,13 +54,36 @@ uint32_t PackedFrames::pop_front() {
   return frame;
 }
 
-StackSums* StackTable::find(uint32_t row, std::string_view frames, bool may_add) {
+std::vector<double> event_counts(const Usage& usage) {
+  std::vector<double> counts;
+  counts.reserve(usage.events.size());
+  for (const EventUsage& event : usage.events) counts.push_back(event.count().value_or(0));
+  return counts;
+}
+
+bool StackTable::add(uint32_t row, std::string_view frames, bool may_insert, const StackSums& sums,
+                     std::span<const double> events) {
+  const std::optional<uint32_t> stack = find(row, frames, may_insert);
+  if (!stack) return false;
+  entries_[*stack].sums += sums;
+  if (events.empty()) return true;
+  events_.resize(entries_.size());
+  std::vector<double>& counts = events_[*stack];
+  counts.resize(std::max(counts.size(), events.size()));
+  for (size_t i = 0; i < events.size(); i++) counts[i] += events[i];
+  return true;
+}
+
+std::span<const double> StackTable::events(uint32_t stack) const {
+  return stack < events_.size() ? events_[stack] : std::span<const double>();
+}
+
+std::optional<uint32_t> StackTable::find(uint32_t row, std::string_view frames, bool may_insert) {
   const size_t hash = std::hash<std::string_view>{}(frames) + row;
   for (auto [same, end] = by_hash_.equal_range(hash); same != end; ++same) {
-    Entry& entry = entries_[same->second];
-    if (entry.row == row && bytes_of(same->second) == frames) return &entry.sums;
+    if (entries_[same->second].row == row && bytes_of(same->second) == frames) return same->second;
   }
-  if (!may_add) return nullptr;
+  if (!may_insert) return std::nullopt;
   if (blocks_.empty() || blocks_.back().size() + frames.size() > stack_block_bytes)
     blocks_.emplace_back().reserve(stack_block_bytes);
   by_hash_.emplace(hash, entries_.size());
@@ -68,7 +91,7 @@ StackSums* StackTable::find(uint32_t row, std::string_view frames, bool may_add)
                       static_cast<uint32_t>(blocks_.back().size()),
                       static_cast<uint32_t>(frames.size())});
   blocks_.back() += frames;
-  return &entries_.back().sums;
+  return entries_.size() - 1;
 }
 
 size_t StackTable::memory_bytes() const {

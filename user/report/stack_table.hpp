@@ -31,6 +31,9 @@ struct StackSums {
   [[nodiscard]] Usage usage() const;
 };
 
+// The count of each event, with 0 for one that was not counted.
+std::vector<double> event_counts(const Usage& usage);
+
 // A stack's frame indexes, outermost first. Each takes one byte for every seven bits.
 class PackedFrames {
  public:
@@ -47,13 +50,16 @@ class PackedFrames {
 // The sums of each distinct stack of each row.
 class StackTable {
  public:
-  // `frames` are packed. Without `may_add`, a stack that is not there yet gives null.
-  StackSums* find(uint32_t row, std::string_view frames, bool may_add);
+  // `frames` are packed. False for a stack that is not there yet, unless `may_insert`.
+  bool add(uint32_t row, std::string_view frames, bool may_insert, const StackSums& sums,
+           std::span<const double> events = {});
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] size_t memory_bytes() const;
   [[nodiscard]] uint32_t row(uint32_t stack) const { return entries_[stack].row; }
   [[nodiscard]] const StackSums& sums(uint32_t stack) const { return entries_[stack].sums; }
+  // Empty unless some were added.
+  [[nodiscard]] std::span<const double> events(uint32_t stack) const;
   // Empty for the stack that sums those which did not fit.
   [[nodiscard]] PackedFrames frames(uint32_t stack) const { return PackedFrames(bytes_of(stack)); }
 
@@ -66,11 +72,13 @@ class StackTable {
     StackSums sums;
   };
 
+  std::optional<uint32_t> find(uint32_t row, std::string_view frames, bool may_insert);
   [[nodiscard]] std::string_view bytes_of(uint32_t stack) const;
 
   // Neither of these is ever copied to grow, which would double the peak.
   std::deque<Entry> entries_;
   std::vector<std::string> blocks_;
+  std::deque<std::vector<double>> events_;  // by stack, as far as any has some
   std::unordered_multimap<size_t, uint32_t> by_hash_;
 };
 
