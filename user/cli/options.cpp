@@ -112,6 +112,10 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
            "Sample on this event or tracepoint instead of time");
   add.taken_by({Profile, Record, Report});
   add.flag("-g,--stacks", options.stacks, "Call stacks");
+  add.taken_by({Profile, Record});
+  add.flag("--lines", options.lines, "Look up source lines, as -g and --by line do anyway");
+  add.taken_by({Profile, Record, Serve});
+  add.flag("--no-lines", options.no_lines, "Stacks without source lines and inlined functions");
   add.taken_by({Record});
   add.flag("--samples", options.each_sample, "Also keep each sample");
   add.taken_by({Nmi, Record, Report});
@@ -179,6 +183,7 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.list("--columns", "LIST", typed.columns, "Sensors to export too, such as +pkg_watts");
   add.text("--listen", "ADDR:PORT", options.listen,
            "Where to answer /metrics (default 127.0.0.1:9847)");
+  add.flag("--profiles", options.profiles, "Also answer /debug/pprof/profile?seconds=N");
   add.text("--textfile", "FILE", options.textfile, "Replace this file every interval");
   add.taken_by({Check});
   add.flag("--self-test", options.self_test,

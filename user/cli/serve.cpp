@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/planning.hpp"
+#include "cli/profile_requests.hpp"
 #include "cli/reporter.hpp"
 #include "cli/session.hpp"
 #include "cli/textfile.hpp"
@@ -36,12 +37,14 @@ int run_serve(const Options& options) {
   QueuedMessages messages;
   std::function<std::string()> metrics;
   std::optional<MetricsServer> server;
-  if (!options.listen.empty() || options.textfile.empty()) {
+  if (!options.listen.empty() || options.textfile.empty() || options.profiles) {
     server.emplace(session.loop(), options.listen.empty() ? "9847" : options.listen, [&] {
       session.collect_now(fresh_enough_ns);
       return metrics();
     });
   }
+  std::optional<ProfileRequests> profiles;
+  if (server && options.profiles) profiles.emplace(session.loop(), *server, options);
   std::optional<Textfile> textfile;
   if (!options.textfile.empty()) textfile.emplace(options.textfile);
 

@@ -4,12 +4,14 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <event2/keyvalq_struct.h>
 #include <event2/listener.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -49,6 +51,27 @@ void drop_unsent_answers_on_close(int socket) {
     setsockopt(socket, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 }
 
+bufferevent* stream_of(evhttp_request* request) {
+  return evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+}
+
+std::optional<std::map<std::string, std::string>> parameters_of(evhttp_request* request) {
+  const char* query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+  evkeyvalq pairs{};
+  if (evhttp_parse_query_str(query != nullptr ? query : "", &pairs) != 0) return std::nullopt;
+  std::map<std::string, std::string> parameters;
+  for (const evkeyval* pair = pairs.tqh_first; pair != nullptr; pair = pair->next.tqe_next)
+    parameters[pair->key] = pair->value;
+  evhttp_clear_headers(&pairs);
+  return parameters;
+}
+
+void send_reply(evhttp_request* request, const MetricsServer::Reply& reply) {
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", reply.content_type);
+  evbuffer_add(evhttp_request_get_output_buffer(request), reply.body.data(), reply.body.size());
+  evhttp_send_reply(request, reply.status, nullptr, nullptr);
+}
+
 }  // namespace
 
 MetricsServer::MetricsServer(EventLoop& loop, std::string_view address,
@@ -79,6 +102,7 @@ MetricsServer::MetricsServer(EventLoop& loop, std::string_view address,
 
 MetricsServer::~MetricsServer() {
   http_.reset();
+  connections_.splice(connections_.end(), awaiting_reply_);
   for (const Connection& connection : connections_) bufferevent_decref(connection.stream);
 }
 
@@ -131,20 +155,40 @@ void MetricsServer::enforce_limits() {
 }
 
 void MetricsServer::answer(evhttp_request* request) {
-  const bufferevent* stream =
-      evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
-  if (const auto own = std::ranges::find(connections_, stream, &Connection::stream);
+  if (const auto own = std::ranges::find(connections_, stream_of(request), &Connection::stream);
       own != connections_.end()) {
     own->deadline_ns = clock_ns() + request_time_ns;
     connections_.splice(connections_.end(), connections_, own);
   }
-  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                    "text/plain; version=0.0.4; charset=utf-8");
-  if (evhttp_request_get_command(request) == EVHTTP_REQ_GET) {
-    const std::string text = metrics_();
-    evbuffer_add(evhttp_request_get_output_buffer(request), text.data(), text.size());
-  }
-  evhttp_send_reply(request, HTTP_OK, "OK", nullptr);
+  const bool wants_body = evhttp_request_get_command(request) == EVHTTP_REQ_GET;
+  send_reply(request,
+             {HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", wants_body ? metrics_() : ""});
+}
+
+void MetricsServer::answer_later(const char* path, std::function<void(Request)> take) {
+  take_ = std::move(take);
+  const auto deliver = [](evhttp_request* request, void* self) {
+    auto* server = static_cast<MetricsServer*>(self);
+    server->loop_.guarded([&] { server->hand_over(request); });
+  };
+  evhttp_set_cb(http_.get(), path, deliver, this);
+}
+
+void MetricsServer::hand_over(evhttp_request* request) {
+  if (evhttp_request_get_command(request) != EVHTTP_REQ_GET)
+    return send_reply(request, {.status = HTTP_BADMETHOD});
+  auto parameters = parameters_of(request);
+  const auto own = std::ranges::find(connections_, stream_of(request), &Connection::stream);
+  if (!parameters || own == connections_.end())
+    return send_reply(request, {.status = HTTP_BADREQUEST, .body = "write ?NAME=VALUE\n"});
+  awaiting_reply_.splice(awaiting_reply_.end(), connections_, own);
+  take_({std::move(*parameters), bufferevent_getfd(own->stream),
+         [this, request, own](const Reply& reply) {
+           own->deadline_ns = clock_ns() + request_time_ns;
+           connections_.splice(connections_.end(), awaiting_reply_, own);
+           sweep_.set(connections_.front().deadline_ns);
+           send_reply(request, reply);
+         }});
 }
 
 }  // namespace corebusy

@@ -4,7 +4,8 @@
 
 #define KEPT __attribute__((noinline))
 #define INLINED __attribute__((always_inline)) inline
-#define SPIN(rounds) for (long i = 0; i < (rounds); i++) sink = sink * 3 + i
+#define SPIN(rounds) \
+  for (long i = 0; i < (rounds); i++) sink = sink * 3 + i
 
 volatile long sink;
 
