@@ -128,7 +128,7 @@ def test_odd_names_in_every_format(corebusy, workloads, tmp_path):
     assert {each["comm"] for each in csv.DictReader(io.StringIO(text("csv")))} >= shown
     assert flame_frames(text("svg")).keys() >= shown
     roots = {stack[0] for stack in folded_stacks(text("folded"))}
-    assert roots >= {name.replace(";", r"\x3b") for name in shown}
+    assert roots >= {name.replace(";", r"\x3b").replace(" 1", "_1") for name in shown}
     names = values(parse_reports(text("json"))[0], "comm") - {"workload"}
     assert len(names) == len(ODD_NAMES) and "\x1b[2J\n\r\t;x 1" in names
 

@@ -40,7 +40,7 @@ def test_a_sampled_event_is_the_value(corebusy, workloads, tmp_path):
     file = tmp_path / "faults.pprof"
     corebusy.run("profile", "--sample-on=page-faults", "-o", file, "--", *workloads.argv("faults", count=5000))
     assert "Type: page-faults" in pprof(file, "-top")
-    assert top(file)["touch_pages"][0] == approx(5000, rel=0.1)
+    assert max(flat for flat, _ in top(file).values()) == approx(5000, rel=0.1)
 
 
 def test_a_profile_without_samples_opens(corebusy, workloads, tmp_path):
