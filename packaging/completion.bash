@@ -6,11 +6,11 @@ _corebusy_keys() {
 	case $1 in
 	stat) echo "$stat" ;;
 	nmi) echo cpu handler ;;
-	profile) echo comm pid tid cgroup cpu dso symbol ;;
+	profile) echo comm pid tid cgroup cpu dso symbol line ;;
 	top) echo cpu process cgroup symbol handler ;;
 	serve) echo cpu cgroup ;;
 	report) echo "$(_corebusy_keys record)" time ;;
-	*) echo "$stat" handler pid dso symbol ;;
+	*) echo "$stat" handler pid dso symbol line ;;
 	esac
 }
 
@@ -28,7 +28,7 @@ _corebusy_value() {
 	--view) choices='stat nmi profile' ;;
 	--format)
 		choices='table json csv'
-		[[ $1 == @(profile|record|report) ]] && choices+=' folded svg'
+		[[ $1 == @(profile|record|report) ]] && choices+=' folded svg pprof'
 		;;
 	--counter)
 		choices='cycles= ref-cycles= tsc= aperf= mperf='

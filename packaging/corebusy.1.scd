@@ -142,6 +142,12 @@ An option means the same in each command that takes it. *corebusy* _command_
 *-g*, *--stacks*
 	Call stacks.
 
+*--lines*
+	Look up source lines and inlined functions, as *-g* and *--by line* do anyway.
+
+*--no-lines*
+	Stacks without source lines and inlined functions.
+
 *--samples*
 	Also record each sample, for *report -D*.
 
@@ -167,7 +173,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 *--by* _key_
 	What a row is. *stat*: cpu (default), core, socket, node, type, process,
 	thread, comm or cgroup. *nmi*: cpu,handler (default), cpu or handler.
-	*profile*: any list of comm, pid, tid, cgroup, cpu, dso and symbol (default
+	*profile*: any list of comm, pid, tid, cgroup, cpu, dso, symbol and line (default
 	comm,dso,symbol). *report*: the keys of its view, or time for a line per
 	interval. *record*: a task key adds
 	exact figures per task. *top*: the first tab. *serve*: cgroup adds series
@@ -186,7 +192,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 *--format* _format_
 	table (default), json (one report per line) or csv; for profiles also
-	folded and svg.
+	pprof, folded and svg.
 
 *-x*, *--field-separator* _separator_
 	Event counts in the field order of *perf stat -x*.
@@ -208,7 +214,7 @@ An option means the same in each command that takes it. *corebusy* _command_
 	*--fail-if* 'cpu_time_s_significant_percent>0' gates.
 
 *-D*, *--dump*
-	Print each recorded sample.
+	Print each recorded sample, and with *-g* its stack, addresses and lines.
 
 ## Scripts and services
 
@@ -222,6 +228,10 @@ An option means the same in each command that takes it. *corebusy* _command_
 *--listen* _address_:_port_
 	Where *serve* answers. The default is 127.0.0.1:9847; port 0 takes a free
 	one.
+
+*--profiles*
+	Make *serve* answer /debug/pprof/profile?seconds=_N_ with a profile of the
+	machine, for up to 300 s and one client at a time.
 
 *--textfile* _file_
 	Make *serve* replace _file_ every interval. It then listens only if

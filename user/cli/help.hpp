@@ -27,7 +27,7 @@ inline constexpr auto command_help = std::to_array<CommandHelp>({
   corebusy nmi -d 10 --hist                 with each handler's latencies
   corebusy nmi -I 1s --profiling-cost       what perf users cost each CPU)"},
     {"profile", "Overhead, Freq, CPU% and CORE_BUSY% per symbol",
-     "any of comm, pid, tid, cgroup, cpu, dso, symbol (default comm,dso,symbol)",
+     "any of comm, pid, tid, cgroup, cpu, dso, symbol, line (default comm,dso,symbol)",
      R"(  corebusy profile -- ./app                 one command and its descendants
   corebusy profile -d 10 --by cgroup,symbol --top 20
   corebusy profile -d 10 -g --format svg -o flames.svg)"},
