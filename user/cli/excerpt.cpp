@@ -24,6 +24,17 @@ std::ifstream open_recording(const std::string& path) {
 
 }  // namespace
 
+// A recorder names its first segment a moment after it has begun to measure.
+uint64_t Excerpt::exact_start(const Segment& segment) {
+  try {
+    if (const std::optional<Window> first = File(segment.path).reader.next())
+      return start_of(*first).unix_time_ns;
+  } catch (const Error&) {
+    // open_segment() reports it, if the segment is wanted.
+  }
+  return segment.start_unix_ns;
+}
+
 Excerpt::File::File(const std::string& path) : stream(open_recording(path)), reader(stream, path) {}
 
 Excerpt::Excerpt(std::string path, std::string from, std::string to)
@@ -57,7 +68,7 @@ void Excerpt::open_directory() {
                     "with `corebusy record -o {0} --keep 24h`",
                     path_));
   }
-  start_unix_ns_ = all.front().start_unix_ns;
+  start_unix_ns_ = exact_start(all.front());
   find_end_ = [this, all]() -> std::optional<Instant> {
     for (auto segment = all.rbegin(); segment != all.rend(); ++segment) {
       try {

@@ -34,6 +34,7 @@ class Excerpt {
     RecordingReader reader;
   };
 
+  static uint64_t exact_start(const Segment& segment);
   void open_file();
   void open_directory();
   void choose_segments(const std::vector<Segment>& all);

@@ -29,6 +29,8 @@ void fit_view(Options& options, const Replay& replay) {
     view.by = parse_keys(View::Profile, view.name_of(view.by.front()));
     view.view = View::Profile;
   }
+  if (view.view == View::Profile && view.has(Key::Time) && view.has_usual_columns())
+    view.columns.emplace_back("+cpu_time_s");
   // A comparison shows all three sides of each field that is chosen.
   for (std::string& field : view.columns) {
     const bool is_side = field.ends_with("_a") || field.ends_with("_b") || field.ends_with("_diff");
