@@ -7,6 +7,7 @@
 #include "recording/codec.hpp"
 #include "recording/layout.hpp"
 #include "recording/reader.hpp"
+#include "report/compare.hpp"
 #include "report/descriptor.hpp"
 #include "report/tally.hpp"
 

@@ -75,7 +75,7 @@ def test_sort_by_a_difference(report):
 @pytest.mark.sanitize
 def test_the_table_says_which_file_is_which(report):
     table = report(*COMPARISON).stdout
-    assert re.search(r"0\.00% +[\d.]+% +\+[\d.]+% .* hot$", table, re.M), table
+    assert re.search(r" 0 ns +[\d.]+ ms +\+[\d.]+ ms +- .*hot$", table, re.M), table
     assert re.search(r"^A: .*split\.data[\s\S]*^B: .*spin\.data", table, re.M)
 
 
@@ -86,7 +86,7 @@ def test_a_recording_does_not_differ_from_itself(report, view):
     assert {v for each in rows for k, v in each.items() if k.endswith("_diff")} - {None} == {0}
 
 
-@pytest.mark.parametrize("options", [["--format", "svg"], ["--format", "folded"], ["-D"]], ids=str)
+@pytest.mark.parametrize("options", [["--format", "svg", "--top", "1"], ["--format", "folded"], ["-D"]], ids=str)
 def test_what_cannot_be_compared_is_bad_usage(report, options):
     assert re.search("--compare|one profile", report(*COMPARISON, *options, status=2).stderr)
 

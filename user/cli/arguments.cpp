@@ -138,7 +138,13 @@ void apply_view(const Arguments& arguments, Options& options) {
   options.format_chosen = arguments.format.has_value();
   if (makes_page(options)) fit_to_page(arguments, options);
 
-  if (draws_stacks && (view.view != View::Profile || !options.compare.empty())) {
+  const bool compares = !options.compare.empty();
+  if (compares && view.format == &svg_format && view.top > 0)
+    throw usage_error("--compare draws all stacks; leave out --top");
+  if (compares && options.stacks && view.format != &svg_format)
+    throw usage_error(
+        "--compare shows stacks as a flame graph; add -o change.svg, or leave out -g");
+  if (draws_stacks && (view.view != View::Profile || (compares && view.format != &svg_format))) {
     throw usage_error(fmt::format("{} is a format for one profile; use table, json or csv here",
                                   view.format->name));
   }

@@ -50,7 +50,9 @@ void plan_events(const Options& options, Plan& plan) {
   if (options.events.size() > max_events)
     throw usage_error(fmt::format("too many events; give at most {}", max_events));
   // Hardware counters are few, so a command that runs for long takes only those it is asked for.
-  const bool is_brief = options.command == Command::Stat || options.command == Command::Record;
+  const bool is_brief =
+      options.command == Command::Stat ||
+      (options.command == Command::Record && options.keep.empty() && options.keep_size.empty());
   for (const std::string& name : plan.events_chosen || !is_brief ? options.events : usual) {
     plan.events.push_back(parse_event(Host(), name));
   }

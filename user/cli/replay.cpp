@@ -47,6 +47,7 @@ void Replay::require_what_is_asked_for() const {
   require((!view.has(Key::Cgroup) && options_.cgroup.empty()) || !run().cgroup_hierarchy.empty(),
           "cgroups", "--by cgroup");
   require(view.view != View::Samples || run().has_each_sample, "single samples", "--samples");
+  require(!view.has(Key::Line) || run().has_lines, "source lines", "--lines or -g");
   require(!options_.stacks || run().has_stacks, "stacks", "-g");
   const bool was_refused = find_note(run().unavailable, Topic::SideBand) != nullptr;
   require(!view.profiling_cost || run().has_profiling_cost || was_refused, "profiling cost",

@@ -4,17 +4,48 @@
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/messages.hpp"
 #include "cli/replay.hpp"
 #include "cli/reporter.hpp"
 #include "format/formats.hpp"
+#include "report/compare.hpp"
 
 namespace corebusy {
 namespace {
 
-Report whole_run(Replay& replay, const ViewOptions& view) {
+// Also notes how the runs of a repeated command differ.
+Report whole_run(Replay& replay, const ViewOptions& view, Variation& variation) {
   Tally tally(replay.run(), view);
-  replay.play([&](const Window& window) { tally.add(window); });
-  return tally.report();
+  Repeats repeats(replay.run(), view);
+  replay.play([&](const Window& window) {
+    tally.add(window);
+    if (replay.run().repeats < 2) return;
+    if (const std::optional<Report> run = repeats.add(window)) variation.add(*run);
+  });
+  Report report = tally.report();
+  report.spread = repeats.spread();
+  return report;
+}
+
+Report compare_recordings(Replay& first, const Options& options) {
+  Replay second(options.compare, options);
+  second.require_what_is_asked_for();
+  if (options.view.descriptor().is_sampled && first.run().sample_on != second.run().sample_on)
+    throw Error(
+        "the recordings were sampled on different events; record both with the same --sample-on");
+  Variation first_runs;
+  Variation second_runs;
+  Report before = whole_run(first, options.view, first_runs);
+  Report after = whole_run(second, options.view, second_runs);
+  const auto needs_noise = [](const Threshold& threshold) {
+    return threshold.field.find("_significant") != std::string::npos;
+  };
+  if (std::min(first_runs.runs(), second_runs.runs()) < 2 &&
+      std::ranges::any_of(options.thresholds, needs_noise))
+    say("the noise is unknown; make both recordings with -r 10, and compare all of their time");
+  Report comparison = compare(std::move(before), std::move(after), first_runs, second_runs);
+  comparison.compared_files = {options.input, options.compare};
+  return comparison;
 }
 
 void fit_view(Options& options, const Replay& replay) {
@@ -31,11 +62,9 @@ void fit_view(Options& options, const Replay& replay) {
   }
   if (view.view == View::Profile && view.has(Key::Time) && view.has_usual_columns())
     view.columns.emplace_back("+cpu_time_s");
-  // A comparison shows all three sides of each field that is chosen.
-  for (std::string& field : view.columns) {
-    const bool is_side = field.ends_with("_a") || field.ends_with("_b") || field.ends_with("_diff");
-    if (!options.compare.empty() && is_side) field.erase(field.rfind('_'));
-  }
+  if (options.compare.empty()) return;
+  // A comparison shows all sides of each field that is chosen.
+  for (std::string& field : view.columns) field.resize(compared_field(field).size());
 }
 
 }  // namespace
@@ -53,10 +82,7 @@ int run_report(const Options& given) {
       first.play([&](const Window& window) { reporter.add(window); });
       reporter.finish();
     } else {
-      Replay second(options.compare, options);
-      second.require_what_is_asked_for();
-      Report comparison = compare(whole_run(first, options.view), whole_run(second, options.view));
-      comparison.compared_files = {options.input, options.compare};
+      Report comparison = compare_recordings(first, options);
       reporter.print_to(Output(options.output, STDOUT_FILENO));
       reporter.deliver(std::move(comparison));
     }

@@ -31,7 +31,8 @@ Reporter::Reporter(const Options& options, const Run& run)
     for (const Threshold& threshold : options.thresholds) judge(threshold, nothing);
   }
   if (options.summary && options.view.periodic) whole_run_.emplace(run, view_);
-  if (options.repeat > 1) repeats_.emplace(run, view_);
+  if (options.repeat > 1 || (run.repeats > 1 && options.compare.empty()))
+    repeats_.emplace(run, view_);
   if (makes_page(options)) timeline_.emplace(run, options.interval_ns);
 }
 

@@ -140,6 +140,25 @@ void write_sources(JsonWriter& json, const Report& report) {
   });
 }
 
+void write_run(JsonWriter& json, std::string_view name, const Report& report,
+               const RunFigures& run) {
+  json.object(name, [&] {
+    json.number("elapsed_s", run.elapsed_s, Style::Seconds);
+    json.number("user_s", run.user_s, Style::Seconds);
+    json.number("system_s", run.system_s, Style::Seconds);
+    json.number("cpu_time_s", run.cpu_time_s, Style::Seconds);
+    json.number("freq_mhz", run.freq_mhz, Style::Mhz);
+    json.array("events", [&] {
+      for (size_t i = 0; i < run.events.size(); i++) {
+        json.object("", [&] {
+          json.text("name", report.event_names[i]);
+          json.number("count", run.events[i]);
+        });
+      }
+    });
+  });
+}
+
 void write_command(JsonWriter& json, const Report& report) {
   const Period& period = report.period;
   json.object("command", [&] {
@@ -153,6 +172,24 @@ void write_command(JsonWriter& json, const Report& report) {
       json.number("cpu_time_s", report.spread->cpu_time, Style::Percent);
       json.number("freq_mhz", report.spread->freq, Style::Percent);
     });
+    write_run(json, "minimum", report, report.spread->minimum);
+    write_run(json, "median", report, report.spread->median);
+    json.array("each_run", [&] {
+      for (const RunFigures& run : report.spread->runs) write_run(json, "", report, run);
+    });
+  });
+}
+
+void write_side(JsonWriter& json, std::string_view name, const std::string& file,
+                const Report& side) {
+  json.object(name, [&] {
+    json.text("file", file);
+    json.text("subject", side.run.subject);
+    json.text("time", utc_text(side.period.unix_time_ns));
+    json.number("duration_s", side.total.context.duration_ns / 1e9, Style::Seconds);
+    write_sources(json, side);
+    write_events(json, side, side.total, side.spread ? &*side.spread : nullptr);
+    if (side.period.command_runs > 0) write_command(json, side);
   });
 }
 
@@ -203,6 +240,10 @@ std::string render_json(const Report& report, const Page& page) {
     for (const Section& section : sections_of(report, page.is_first))
       std::visit(SectionMembers{json}, section);
     if (period.command_runs > 0) write_command(json, report);
+    if (report.second) {
+      write_side(json, "a", report.compared_files[0], report);
+      write_side(json, "b", report.compared_files[1], *report.second);
+    }
     write_costs(json, report);
   });
   return std::move(json).line();

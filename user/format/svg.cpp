@@ -3,6 +3,7 @@
 
 #include "format/cells.hpp"
 #include "format/escape.hpp"
+#include "format/flame_difference.hpp"
 #include "format/flame_graph.hpp"
 #include "model/quantities.hpp"
 
@@ -64,6 +65,7 @@ std::string flame_tooltip(const Report& report, const Flame& flame) {
 }
 
 std::string render_svg(const Report& report, const Page& page) {
+  if (report.is_comparison) return render_flame_difference(report, page);
   const FlameGraph graph(report);
   const Usage& total = report.total.usage;
   const std::optional<FreqRange> range = freq_range(graph, total);

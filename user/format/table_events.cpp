@@ -52,6 +52,10 @@ std::string command_section(const Report& report) {
   Grid grid("rll");
   grid.add(
       {seconds(period.command.elapsed_ns), "seconds time elapsed", spread_text(spread.elapsed)});
+  if (spread.minimum.elapsed_s && spread.median.elapsed_s) {
+    grid.add({fixed(*spread.minimum.elapsed_s, 6), "seconds in the fastest run"});
+    grid.add({fixed(*spread.median.elapsed_s, 6), "seconds in the median run"});
+  }
   grid.add({seconds(period.command.user_ns), "seconds user"});
   grid.add({seconds(period.command.system_ns), "seconds sys"});
   const Figure mhz = report.total.usage.freq_mhz();

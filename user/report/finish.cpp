@@ -21,6 +21,26 @@ void explain_partial_cpus(Report& report) {
        .recurs = true});
 }
 
+// Stacks keep their indexes, as they are added in order.
+void take_mean_of_samples(Report& report, double runs) {
+  report.sampling.unresolved /= runs;
+  report.sampling.unsampled_ns /= runs;
+  if (!report.stacks) return;
+  auto means = std::make_shared<StackTable>();
+  std::string bytes;
+  for (uint32_t stack = 0; stack < report.stacks->size(); stack++) {
+    bytes.clear();
+    for (PackedFrames frames = report.stacks->frames(stack); !frames.empty();)
+      PackedFrames::append(bytes, frames.pop_front());
+    Usage usage = report.stacks->sums(stack).usage();
+    usage.divide(runs);
+    std::vector<double> events;
+    for (const double count : report.stacks->events(stack)) events.push_back(count / runs);
+    means->add(report.stacks->row(stack), bytes, true, StackSums::of(usage), events);
+  }
+  report.stacks = std::move(means);
+}
+
 }  // namespace
 
 void explain_unknown(Report& report, std::string_view subject, std::string reason) {
@@ -66,6 +86,7 @@ void finish_report(Report& report) {
   finish(report.all_cpus);
   std::ranges::for_each(report.rows, finish);
   std::ranges::for_each(report.cpus, finish);
+  if (runs > 1) take_mean_of_samples(report, runs);
   report.total.label = report.all_cpus.label = "all";
   explain_partial_cpus(report);
   if (const auto explain = report.options.descriptor().explain) explain(report);

@@ -17,7 +17,7 @@ class Repeats {
 
  private:
   Tally current_;
-  std::vector<std::vector<Figure>> runs_;  // elapsed time, CPU time, Freq, then each event
+  std::vector<RunFigures> runs_;
 };
 
 }  // namespace corebusy

@@ -103,6 +103,7 @@ std::vector<Column> Report::total_columns() const {
         figures.push_back(std::move(column));
     }
   }
+  std::ranges::copy(layout->columns_of_total, std::back_inserter(figures));
   std::erase_if(figures, [](const Column& column) { return column.is_key; });
   return figures;
 }

@@ -6,12 +6,25 @@
 
 namespace corebusy {
 
+// One run of a repeated command.
+struct RunFigures {
+  Figure elapsed_s;
+  Figure user_s;
+  Figure system_s;
+  Figure cpu_time_s;
+  Figure freq_mhz;
+  std::vector<Figure> events;
+};
+
 // How repeated runs of a command differed: as in perf, the standard error of each mean, in percent.
 struct Spread {
   Figure elapsed;
   Figure cpu_time;
   Figure freq;
   std::vector<Figure> events;
+  RunFigures minimum;  // these two take each figure from whichever run has it
+  RunFigures median;
+  std::vector<RunFigures> runs;
 };
 
 // What the windows of a report add up to, beside its rows.
@@ -46,7 +59,8 @@ struct Sampling {
 // What is the same in every report of a view.
 struct Layout {
   std::vector<Column> all_columns;
-  std::vector<Column> columns;  // those to show
+  std::vector<Column> columns;           // those to show
+  std::vector<Column> columns_of_total;  // that only the total has
   std::vector<std::string> event_names;
 };
 
@@ -75,6 +89,7 @@ struct Report {
   bool is_summary = false;
   bool is_comparison = false;
   std::array<std::string, 2> compared_files;
+  std::shared_ptr<const Report> second;  // of a comparison, as it is by itself
 
   void use(std::shared_ptr<const Layout> chosen);
   [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const {
@@ -97,7 +112,5 @@ Report empty_report(const Run& run, const ViewOptions& options,
 void sort_rows(Report& report);
 // Sums the rows after options.top in one.
 void cut_rows(Report& report);
-
-Report compare(Report first, Report second);
 
 }  // namespace corebusy

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/quantities.hpp"
+#include "report/compare.hpp"
 #include "report/descriptor.hpp"
 #include "report/numbers.hpp"
 
@@ -22,24 +23,10 @@ std::string sources_sentence(const Usage& usage, bool is_first) {
   return text;
 }
 
-namespace {
-
-Remark compared_side(char letter, const std::string& file, const Row& total) {
-  const Machine& machine = total.context.run->machine;
-  const std::string& subject = total.context.run->subject;
-  return {fmt::format("{}: {}: {}{} CPUs for {}, on {}, {}, Linux {}", letter, file,
-                      subject.empty() ? "" : subject + ", ", total.cpus,
-                      duration_text(total.context.duration_ns), machine.hostname, machine.cpu_model,
-                      machine.kernel)};
-}
-
-}  // namespace
-
 Sections sections_of(const Report& report, bool is_first) {
   if (!report.is_comparison || !report.options.is_for_people())
     return report.options.descriptor().sections(report, is_first);
-  return {compared_side('A', report.compared_files[0], report.total),
-          compared_side('B', report.compared_files[1], *report.total.twin), own_rows(report, true)};
+  return comparison_sections(report);
 }
 
 std::string title_of(const Report& report, std::string_view subject) {

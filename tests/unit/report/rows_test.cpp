@@ -3,6 +3,7 @@
 
 #include "errors.hpp"
 #include "model/cgroup_names.hpp"
+#include "report/compare.hpp"
 #include "report/repeats.hpp"
 #include "shown.hpp"
 
@@ -114,7 +115,7 @@ TEST(Compare, ACpuThatOneSideLacksIsUnknownThere) {
   EXPECT_EQ(lines_of(both, "cpu cpu_time_s_a cpu_time_s_b"), (Lines{"0 0.5 -", "1 - 0.75"}));
 }
 
-TEST(Compare, SymbolsAreOrderedByTheirHeavierSideAndCutTogether) {
+TEST(Compare, SymbolsAreOrderedByTheirChangeAndCutTogether) {
   const auto spending = [](const std::map<std::string, uint64_t>& percents) {
     Window window = four_clocks();
     std::vector<Frame> frames;
