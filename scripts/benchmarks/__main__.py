@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import flight, formats, mappings, nmi, profile, scale, serve, stat, tasks
+from . import flight, formats, mappings, nmi, noise, profile, scale, serve, stat, tasks
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -39,6 +39,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
 }
 LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
+    "compare-noise": (noise.false_alarms, 20),
     "flight": (flight.cost_of_a_day, 3),
     "scrape-flat": (serve.flat_memory, 1),
 }
