@@ -12,7 +12,7 @@ from pytest import approx
 @pytest.mark.sanitize
 def test_a_caller_has_the_share_of_its_stacks_and_recursion_counts_once(corebusy, tmp_path):
     data = tmp_path / "data"
-    corebusy.run("record", "-g", "-o", data, "--", build_inlined(tmp_path, "-O0"), 150)
+    corebusy.run("record", "-g", "-o", data, "--", build_inlined(tmp_path, "-O0"), 300)
     stacks = folded_stacks(corebusy.run("report", data, "--format=folded").stdout)
     assert any(stack.count("app::planner") == 3 for stack in stacks)
     report = corebusy.report("report", data, "-g", "--by=symbol")

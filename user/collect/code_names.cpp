@@ -1,46 +1,64 @@
 #include "collect/code_names.hpp"
 
+#include <fmt/format.h>
+
 namespace corebusy {
 
 CodeNames::Stack CodeNames::stack_of(uint32_t pid, uint64_t time_ns,
                                      std::span<const uint64_t> addresses,
                                      std::string_view root_label, Addresses kept) {
-  const std::optional<uint32_t> leaf = location_at(pid, addresses[0], time_ns, kept);
-  std::vector<uint32_t> stack{leaf ? *leaf : labelled(unknown_label)};
+  std::vector<uint32_t> stack;
+  if (!add_locations(stack, pid, addresses[0], time_ns, kept))
+    stack.push_back(labelled(unknown_label));
   for (size_t i = 1; i < addresses.size(); i++) {
     const bool in_kernel = is_kernel_address(addresses[i]);
     // A return address may lie just past its function. The first user address is not one.
     const bool is_return = in_kernel == is_kernel_address(addresses[i - 1]);
     // Code without frame pointers leaves garbage, such as 0 or what looks like a kernel address.
     if (addresses[i] == 0 || (in_kernel && !is_return)) break;
-    const auto caller = location_at(pid, addresses[i] - (is_return ? 1 : 0), time_ns, kept);
-    if (!caller) break;
-    if (*caller != stack.back() || !in_kernel || kernel_symbol_) stack.push_back(*caller);
+    if (in_kernel && !kernel_symbol_) continue;  // hidden frames would all read alike
+    if (!add_locations(stack, pid, addresses[i] - (is_return ? 1 : 0), time_ns, kept)) {
+      break;
+    }
+  }
+  if (stack.size() >= CodeTables::deepest_stack) {
+    stack.resize(CodeTables::deepest_stack - 1);
+    root_label = truncated_label;
   }
   if (!root_label.empty()) stack.push_back(labelled(root_label));
   return tables_.stack(std::move(stack));
 }
 
-std::optional<uint32_t> CodeNames::location_at(uint32_t pid, uint64_t address, uint64_t time_ns,
-                                               Addresses kept) {
+bool CodeNames::add_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64_t address,
+                              uint64_t time_ns, Addresses kept) {
   if (is_kernel_address(address)) {
     const auto [entry, is_new] = kernel_locations_.try_emplace(address);
     if (is_new) entry->second = tables_.location(kernel_frame(address));
-    return entry->second;
+    stack.push_back(entry->second);
+    return true;
   }
-  if (pid == 0) return std::nullopt;
+  if (pid == 0) return false;
   CodeName name = symbolizer_.resolve(pid, address, time_ns);
-  if (name.dso == unknown_label && name.symbol == unknown_label) return std::nullopt;
-  CodeTables::Mapping mapping{.name = std::move(name.dso),
-                              .path = std::move(name.path),
-                              .build_id = std::move(name.build_id),
-                              .generated = name.generated,
-                              .hint = std::move(name.hint)};
-  CodeTables::Function function{std::move(name.symbol), std::move(name.linkage_name),
-                                name.resolved};
-  return kept == Addresses::Exact
-             ? tables_.location(std::move(mapping), std::move(function), name.address)
-             : tables_.shared_location(std::move(mapping), std::move(function), name.address);
+  if (name.dso == unknown_label && name.symbol == unknown_label) return false;
+  const CodeTables::Mapping mapping{.name = std::move(name.dso),
+                                    .path = std::move(name.path),
+                                    .build_id = std::move(name.build_id),
+                                    .generated = name.generated,
+                                    .hint = std::move(name.hint)};
+  const auto add = [&](CodeTables::Function function, SourceFrame& source, bool inlined) {
+    function.file = std::move(source.file);
+    stack.push_back(
+        kept == Addresses::Exact
+            ? tables_.location(mapping, std::move(function), name.address, source.line, inlined)
+            : tables_.shared_location(mapping, std::move(function), name.address, source.line,
+                                      inlined));
+  };
+  if (name.source.empty()) name.source.emplace_back();
+  for (size_t i = 0; i + 1 < name.source.size(); i++)
+    add({.name = std::move(name.source[i].function), .resolved = true}, name.source[i], true);
+  add({std::move(name.symbol), std::move(name.linkage_name), name.resolved}, name.source.back(),
+      false);
+  return true;
 }
 
 uint32_t CodeNames::labelled(std::string_view label) {
@@ -50,6 +68,12 @@ uint32_t CodeNames::labelled(std::string_view label) {
 void CodeNames::finish_window(Window& window) {
   window.tables = tables_.take();
   kernel_locations_.clear();
+  window.self_cpu_ns += symbolizer_.take_line_cpu_ns();
+  if (const auto files = symbolizer_.take_line_failures(); !files.empty()) {
+    window.unavailable.push_back(
+        {"source lines", fmt::format("the DWARF of {} is damaged, or takes too much time or memory",
+                                     fmt::join(files, ", "))});
+  }
   for (LateName& late : symbolizer_.refresh_jit_maps()) {
     window.renamings.push_back(
         {std::move(late.dso), std::move(late.placeholder), std::move(late.symbol)});

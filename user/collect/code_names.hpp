@@ -23,8 +23,10 @@ class CodeNames {
   enum class Addresses { PerFunction, Exact };
 
   // `kernel_symbol` is null if the kernel's names must stay hidden.
-  CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol, bool /*with_lines*/ = false)
-      : symbolizer_(symbolizer), kernel_symbol_(std::move(kernel_symbol)) {}
+  CodeNames(Symbolizer& symbolizer, KernelSymbol kernel_symbol, bool with_lines = false)
+      : symbolizer_(symbolizer), kernel_symbol_(std::move(kernel_symbol)) {
+    if (with_lines) symbolizer_.look_up_lines();
+  }
 
   // `addresses` start with the sampled one. A `root_label` stands for callers that are missing.
   Stack stack_of(uint32_t pid, uint64_t time_ns, std::span<const uint64_t> addresses,
@@ -34,9 +36,9 @@ class CodeNames {
   void finish_window(Window& window);
 
  private:
-  // Nothing for an address that is in no known mapping.
-  std::optional<uint32_t> location_at(uint32_t pid, uint64_t address, uint64_t time_ns,
-                                      Addresses kept);
+  // Appends its inlined functions and its own. False for an address that is in no known mapping.
+  bool add_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64_t address, uint64_t time_ns,
+                     Addresses kept);
   uint32_t labelled(std::string_view label);
   Frame kernel_frame(uint64_t address);
 

@@ -74,25 +74,25 @@ void CodeFile::check_content() {
   close();
 }
 
-bool CodeFile::find_debug_file_on_root_mount(ElfFile& binary) {
+bool CodeFile::find_debug_file_on_root_mount(ElfFile& binary, bool with_lines) {
   bool left_the_mount = false;
   const auto open_path = [&](const std::string& path) {
     Fd handle = open_handle_on_root_mount(path);
     left_the_mount |= !handle && errno == EXDEV;
     return handle;
   };
-  debug_file_ = find_debug_file(binary, announcement_.path, {open_path});
+  debug_file_ = find_debug_file(binary, announcement_.path, {open_path}, with_lines);
   count_copies();
   return !left_the_mount || announcement_.inode == 0;
 }
 
-SymbolTable* CodeFile::symbols() {
+SymbolTable* CodeFile::symbols(bool with_lines) {
   if (!is_foreign_ && (!symbols_ || use.mapped_since_check)) check_content();
   if (symbols_) return &*symbols_;
   if (!is_open_) return nullptr;
   std::optional<ElfFile> binary = binary_ ? ElfFile::parse(binary_) : std::nullopt;
   if (!binary) return &symbols_.emplace();
-  if (!is_foreign_ && !find_debug_file_on_root_mount(*binary)) {
+  if (!is_foreign_ && !find_debug_file_on_root_mount(*binary, with_lines)) {
     make_foreign();
     return nullptr;
   }

@@ -28,11 +28,13 @@ class CodeFile {
   void check_content();
 
   // Loads them on first use. Null if the file is closed, as when it has turned out to be foreign.
-  SymbolTable* symbols();
+  SymbolTable* symbols(bool with_lines = false);
 
   [[nodiscard]] const std::string& dso() const { return dso_; }
   [[nodiscard]] const CodeMapping& announcement() const { return announcement_; }
   [[nodiscard]] const FileVersion& version() const { return version_; }
+  [[nodiscard]] const SharedSource& binary() const { return binary_; }
+  [[nodiscard]] const SharedSource& debug_file() const { return debug_file_; }
   [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] bool is_foreign() const { return is_foreign_; }
   [[nodiscard]] bool is_overwritten() const { return overwritten_ || successor; }
@@ -61,7 +63,7 @@ class CodeFile {
 
  private:
   // False if the search led to another mount.
-  bool find_debug_file_on_root_mount(ElfFile& binary);
+  bool find_debug_file_on_root_mount(ElfFile& binary, bool with_lines);
   void count_copies();
 
   CodeMapping announcement_;

@@ -73,8 +73,9 @@ SharedSource unpack_mini_debug_info(ElfFile& binary) {
 }  // namespace
 
 SharedSource find_debug_file(ElfFile& binary, const std::string& path,
-                             const std::vector<PathOpener>& roots) {
-  if (binary.section_of_type(SHT_SYMTAB) != nullptr) return nullptr;
+                             const std::vector<PathOpener>& roots, bool with_lines) {
+  const bool has_symbols = binary.section_of_type(SHT_SYMTAB) != nullptr;
+  if (has_symbols && (!with_lines || binary.has_dwarf())) return nullptr;
   const std::string id = binary.build_id();
   const auto search = [&](const std::string& candidate, std::optional<uint32_t> crc) {
     for (const PathOpener& open_path : roots) {
@@ -93,7 +94,7 @@ SharedSource find_debug_file(ElfFile& binary, const std::string& path,
       if (auto debug = search(place + link->name, link->crc)) return debug;
     }
   }
-  return unpack_mini_debug_info(binary);
+  return has_symbols ? nullptr : unpack_mini_debug_info(binary);
 }
 
 }  // namespace corebusy

@@ -14,6 +14,6 @@ using PathOpener = std::function<Fd(const std::string& path)>;
 // debuglink below one of the roots, or as MiniDebugInfo. Never a file from another build. Null if
 // there is none, or if `binary` has its symbols.
 SharedSource find_debug_file(ElfFile& binary, const std::string& path,
-                             const std::vector<PathOpener>& roots);
+                             const std::vector<PathOpener>& roots, bool with_lines = false);
 
 }  // namespace corebusy

@@ -117,6 +117,13 @@ const Section* ElfFile::section_of_type(uint32_t type) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+bool ElfFile::has_dwarf() const {
+  return std::ranges::any_of(sections_, [](const Section& section) {
+    return section.sh_type != SHT_NOBITS &&
+           (section.name == ".debug_info" || section.name == ".zdebug_info");
+  });
+}
+
 const Section* ElfFile::section_at(size_t index) const {
   return index < sections_.size() ? &sections_[index] : nullptr;
 }

@@ -46,6 +46,7 @@ class ElfFile {
   // A file in memory with the same layout, holding only the headers and the given sections.
   [[nodiscard]] Fd excerpt(const std::vector<const Section*>& sections) const;
 
+  [[nodiscard]] bool has_dwarf() const;
   // In hex; empty if there is none.
   std::string build_id();
   std::optional<DebugLink> debug_link();

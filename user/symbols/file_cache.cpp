@@ -121,7 +121,8 @@ void FileCache::order(uint32_t pid, const Region& region, const SharedFile& file
                                {.pid = pid,
                                 .mapped_unix_ns = mapped_ns + kernel_to_unix_ns(),
                                 .known = file->is_open() ? file->version() : FileVersion(),
-                                .max_bytes = max_bytes});
+                                .max_bytes = max_bytes,
+                                .with_lines = with_lines});
   ordered_.push_back(file);
 }
 
@@ -199,7 +200,7 @@ CodeFile* FileCache::open(uint32_t pid, const Region& region, uint64_t time_ns) 
     const size_t descriptors = file->descriptors();
     const size_t table_bytes = file->table_bytes();
     const size_t copy_bytes = file->copy_bytes();
-    if (file->symbols() != nullptr) {
+    if (file->symbols(with_lines) != nullptr) {
       note_growth(*file, file->descriptors() - descriptors, file->table_bytes() - table_bytes,
                   file->copy_bytes() - copy_bytes);
       return file.get();

@@ -24,6 +24,8 @@ class FileCache {
   // Lets go of the files that are no longer needed.
   void release_idle(uint64_t time_ns);
 
+  bool with_lines = false;  // so that files come with their DWARF
+
  private:
   using SharedFile = std::shared_ptr<CodeFile>;
 

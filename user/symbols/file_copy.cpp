@@ -26,8 +26,16 @@ struct CopyAnswer {
   uint64_t changed_unix_ns;
 };
 
-FileCopy::Outcome copy_names(ElfFile& binary, const SharedSource& debug_file, uint64_t max_bytes,
-                             std::vector<Fd>& copies) {
+bool dwarf_fits_copy(const ElfFile& file) {
+  constexpr uint64_t max_dwarf_bytes = uint64_t{128} << 20;
+  uint64_t bytes = 0;
+  for (const Section* section : SymbolTable::sections_needed(file, true)) bytes += section->sh_size;
+  return bytes <= max_dwarf_bytes;
+}
+
+FileCopy::Outcome copy_names(ElfFile& binary, const SharedSource& debug_file,
+                             const CopyOrder& order, std::vector<Fd>& copies) {
+  uint64_t max_bytes = order.max_bytes;
   const std::optional<ElfFile> details = debug_file ? ElfFile::parse(debug_file) : std::nullopt;
   std::vector<const ElfFile*> files{&binary};
   if (details) files.push_back(&*details);
@@ -38,7 +46,8 @@ FileCopy::Outcome copy_names(ElfFile& binary, const SharedSource& debug_file, ui
     }
   }
   for (const ElfFile* file : files) {
-    Fd copy = file->excerpt(SymbolTable::sections_needed(*file));
+    Fd copy = file->excerpt(
+        SymbolTable::sections_needed(*file, order.with_lines && dwarf_fits_copy(*file)));
     if (!copy || file->source()->changed()) return FileCopy::Outcome::Missing;
     copies.push_back(std::move(copy));
   }
@@ -69,8 +78,9 @@ Parcel copy_mapped_file(std::string_view bytes) {
     const SharedSource debug_file = find_debug_file(
         *binary, mapping.path,
         {[&](const std::string& path) { return open_handle_in_root(process_root, path); },
-         [&](const std::string& path) { return open_handle_in_root(own_root, path); }});
-    answer.outcome = copy_names(*binary, debug_file, order.max_bytes, copies);
+         [&](const std::string& path) { return open_handle_in_root(own_root, path); }},
+        order.with_lines);
+    answer.outcome = copy_names(*binary, debug_file, order, copies);
   }
   return {bytes_of(answer), std::move(copies)};
 }

@@ -11,8 +11,9 @@ namespace corebusy {
 struct CopyOrder {
   uint32_t pid = 0;
   uint64_t mapped_unix_ns = 0;
-  FileVersion known;  // need not be copied again
-  uint64_t max_bytes = 0;
+  FileVersion known;       // need not be copied again
+  uint64_t max_bytes = 0;  // not counting the DWARF
+  bool with_lines = false;
 };
 
 struct FileCopy {

@@ -6,15 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.hpp"
+#include "symbols/helper_process.hpp"
 
 namespace corebusy {
-
-// A message with descriptors.
-struct Parcel {
-  std::string bytes;
-  std::vector<Fd> files;
-};
 
 // Runs jobs that touch file systems which may stall, each on a thread of a second process. Threads
 // of our own would not do: one that waits for a FUSE server cannot be killed, and would keep us
@@ -50,9 +44,7 @@ class FileHelper {
   void stop();
   bool accepts(uint64_t device) const;
 
-  Fd socket_;
-  Fd process_;
-  int pid_ = 0;
+  HelperProcess process_;
   int starts_ = 0;
   uint64_t last_number_ = 0;
   std::map<uint64_t, Ticket> pending_;

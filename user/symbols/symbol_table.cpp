@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "symbols/demangle.hpp"
+#include "symbols/dwarf_lines.hpp"
 
 namespace corebusy {
 namespace {
@@ -29,7 +30,7 @@ SymbolTable::SymbolTable(ElfFile& binary, const SharedSource& debug_file)
   }
 }
 
-std::vector<const Section*> SymbolTable::sections_needed(const ElfFile& file) {
+std::vector<const Section*> SymbolTable::sections_needed(const ElfFile& file, bool with_lines) {
   const bool is_stripped = file.section_of_type(SHT_SYMTAB) == nullptr;
   const Section* go_table = GoFunctions::section_in(file);
   std::vector<const Section*> needed;
@@ -40,7 +41,8 @@ std::vector<const Section*> SymbolTable::sections_needed(const ElfFile& file) {
       continue;
     }
     if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_NOTE ||
-        describes_plt_stubs(section) || section.name == ".eh_frame_hdr" ||
+        describes_plt_stubs(section) || (with_lines && describes_lines(section.name)) ||
+        section.name == ".eh_frame_hdr" ||
         (is_stripped && (section.name == ".eh_frame" || &section == go_table))) {
       needed.push_back(&section);
     }
@@ -64,9 +66,11 @@ CodePlace SymbolTable::locate(uint64_t file_offset) {
   });
   if (segment == segments_.end()) return {.file_offset = file_offset};
   const uint64_t address = file_offset - segment->p_offset + segment->p_vaddr;
-  if (FunctionName name = name_at(address); !name.readable.empty()) return {std::move(name)};
+  if (FunctionName name = name_at(address); !name.readable.empty())
+    return {std::move(name), 0, address};
   // A row for each instruction would scatter a function's weight, and rows would keep coming.
-  return {.file_offset = file_offset - unwind_index_.offset_in_function(address)};
+  return {.file_offset = file_offset - unwind_index_.offset_in_function(address),
+          .address = address};
 }
 
 FunctionName SymbolTable::name_at(uint64_t address) {

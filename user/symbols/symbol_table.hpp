@@ -15,6 +15,7 @@ struct CodePlace {
   FunctionName function;
   // Without a name, where in the file the function begins. Failing that, the byte asked for.
   uint64_t file_offset = 0;
+  uint64_t address = 0;  // of the byte asked for, as the file's tables count; 0 if it is not code
 };
 
 // Everything that names the code of one file.
@@ -24,7 +25,7 @@ class SymbolTable {
   // `debug_file` has the full symbol table, or is null.
   SymbolTable(ElfFile& binary, const SharedSource& debug_file);
   // The sections that a table reads from a binary, or from a debug file.
-  static std::vector<const Section*> sections_needed(const ElfFile& file);
+  static std::vector<const Section*> sections_needed(const ElfFile& file, bool with_lines = false);
 
   CodePlace locate(uint64_t file_offset);
   // The offset in the file of the code that is loaded so far from its first page, if any is.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "symbols/file_cache.hpp"
+#include "symbols/line_finder.hpp"
 #include "symbols/process_table.hpp"
 #include "symbols/procfs.hpp"
 #include "symbols/runtime_hint.hpp"
@@ -100,7 +101,9 @@ class Symbolizer::State {
             .path = std::string(without_deleted_mark(path)),
             .build_id = symbols ? symbols->build_id() : "",
             .address = *offset,
-            .linkage_name = std::move(place.function.linkage)};
+            .linkage_name = std::move(place.function.linkage),
+            .source = files.with_lines && place.address != 0 ? lines.find(*content, place.address)
+                                                             : SourceFrames()};
   }
 
  private:
@@ -120,10 +123,15 @@ class Symbolizer::State {
   JitCommons jit_commons{helper_};
   FileCache files{helper_, descriptor_budget()};
   ProcessTable processes;
+  LineFinder lines;
 };
 
 Symbolizer::Symbolizer() : state_(std::make_unique<State>()) {}
 Symbolizer::~Symbolizer() = default;
+
+void Symbolizer::look_up_lines() { state_->files.with_lines = true; }
+std::vector<std::string> Symbolizer::take_line_failures() { return state_->lines.take_failures(); }
+uint64_t Symbolizer::take_line_cpu_ns() { return state_->lines.take_cpu_ns(); }
 
 void Symbolizer::watch(uint32_t pid) {
   Program& program = state_->current(pid);
@@ -235,6 +243,7 @@ std::vector<LateName> Symbolizer::refresh_jit_maps() {
 void Symbolizer::forget_before(uint64_t time_ns) {
   state_->processes.forget_before(time_ns);
   state_->files.release_idle(time_ns);
+  state_->lines.release_idle();
 }
 
 }  // namespace corebusy

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "symbols/source_frame.hpp"
+
 namespace corebusy {
 
 // An executable mapping, as the kernel announces it.
@@ -33,7 +35,8 @@ struct CodeName {
   // As in the symbol table; empty if `symbol` is the same. Rows need not tell these apart: the
   // symbol of an overloaded C++ function has its parameters.
   std::string linkage_name;
-  std::string hint;  // for generated code without a name: the runtime's switch that gives names
+  std::string hint;     // for generated code without a name: the runtime's switch that gives names
+  SourceFrames source;  // empty unless lines are looked up, and found
 };
 
 // A name that a JIT compiler published after its code had been sampled.
@@ -51,6 +54,13 @@ class Symbolizer {
   ~Symbolizer();
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;
+
+  // Makes resolve() give source lines and inlined functions too. Call it before all else.
+  void look_up_lines();
+  // The files whose lines could not be read since the last call.
+  std::vector<std::string> take_line_failures();
+  // The CPU time that looking them up took in another process since the last call.
+  uint64_t take_line_cpu_ns();
 
   // The process has been sampled: secures what its names will need before it can end. Cheap if
   // it is known already.
