@@ -1,4 +1,4 @@
-// Who the current task is, and whether the filters select it. It only reads, and is safe in NMIs.
+// Who a task is, and whether the filters select it. Describing one is safe in NMIs.
 #pragma once
 
 #include "kernel_memory.h"
@@ -13,6 +13,14 @@ enum lineage { ASK_FAMILY, SELECTED, UNRELATED };
 // Null for a thread that we have not met, or that did not fit. Such a one is still described.
 CB_INLINE struct cb_thread* thread_at(__u64 task) { return bpf_map_lookup_elem(&threads, &task); }
 
+// Null if the map is full.
+CB_INLINE struct cb_thread* enlist_thread(__u64 task) {
+  struct cb_thread* thread = thread_at(task);
+  if (thread) return thread;
+  bpf_map_update_elem(&threads, &task, &globals.zeros, BPF_NOEXIST);
+  return thread_at(task);
+}
+
 CB_INLINE __u32 current_pid(void) {
   if (!EXTRA(in_pid_namespace)) return bpf_get_current_pid_tgid() >> 32;
   return settings.has_kernel_types ? pid_of(bpf_get_current_task()) : 0;
@@ -24,14 +32,16 @@ CB_INLINE __u32 current_tid(void) {
 }
 
 // On a hybrid host a task is in several cgroups. The deepest says most about it; v2 wins a tie.
-CB_INLINE __u64 current_cgroup(void) {
-  if (!EXTRA(use_hierarchy[1]) && !EXTRA(use_hierarchy[2])) return bpf_get_current_cgroup_id();
+CB_INLINE __u64 deepest_cgroup(__u64 task, int is_current) {
+  if (is_current && !EXTRA(use_hierarchy[1]) && !EXTRA(use_hierarchy[2])) {
+    return bpf_get_current_cgroup_id();
+  }
   __u64 deepest = 0;
   __s64 depth = -1;
 #pragma unroll
   for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
     if (!EXTRA(use_hierarchy[hierarchy])) continue;
-    const __u64 cgroup = current_cgroup_in(hierarchy);
+    const __u64 cgroup = cgroup_of(task, hierarchy);
     const __s64 level = INT(cgroup, cgroup_level);
     deepest = choose(mask_if_positive(level - depth), cgroup, deepest);
     depth = greater(depth, level);
@@ -39,9 +49,9 @@ CB_INLINE __u64 current_cgroup(void) {
   return cgroup_key(deepest);
 }
 
-CB_INLINE int is_below_filter(int hierarchy) {
+CB_INLINE int is_below_filter(__u64 task, int hierarchy) {
   const __u64 wanted = globals.cgroup_filter[hierarchy] << 8 >> 8;
-  __u64 cgroup = settings.has_kernel_types ? current_cgroup_in(hierarchy) : 0;
+  __u64 cgroup = settings.has_kernel_types ? cgroup_of(task, hierarchy) : 0;
 #pragma nounroll
   for (int step = 0; step < MAX_CGROUP_DEPTH; step++) {
     const __u64 id =
@@ -53,12 +63,13 @@ CB_INLINE int is_below_filter(int hierarchy) {
   return 0;
 }
 
-CB_INLINE void describe_cgroup(struct cb_identity* who) {
-  if (EXTRA(key_parts) & CB_BY_CGROUP) who->key.cgroup = current_cgroup();
+CB_INLINE void describe_cgroup(__u64 task, int is_current, struct cb_identity* who) {
+  if (EXTRA(key_parts) & CB_BY_CGROUP) who->key.cgroup = deepest_cgroup(task, is_current);
   who->is_in_cgroup = !EXTRA(filter_cgroups);
 #pragma unroll
   for (int hierarchy = 0; hierarchy < CB_HIERARCHIES; hierarchy++) {
-    if (EXTRA(filter_cgroups) && EXTRA(use_hierarchy[hierarchy]) && is_below_filter(hierarchy)) {
+    if (EXTRA(filter_cgroups) && EXTRA(use_hierarchy[hierarchy]) &&
+        is_below_filter(task, hierarchy)) {
       who->is_in_cgroup = 1;
       return;
     }
@@ -79,10 +90,9 @@ CB_INLINE __u64 is_in_family(__u64 lineage, __u32 pid) {
 }
 
 // All but the name and the CPU, which can change without notice.
-CB_INLINE void describe(struct cb_identity* who) {
-  const __u64 task = bpf_get_current_task();
-  __u32 pid = current_pid();
-  __u32 tid = EXTRA(key_parts) & CB_BY_PROCESS ? current_tid() : 0;
+// Any task but the current one takes the kernel's types.
+CB_INLINE void describe_task(__u64 task, int is_current, __u32 pid, __u32 tid,
+                             struct cb_identity* who) {
   __u64 lineage = ASK_FAMILY, born_ns = 0, process_born_ns = 0;
   const struct cb_thread* thread = thread_at(task);
   if (thread) {
@@ -107,7 +117,12 @@ CB_INLINE void describe(struct cb_identity* who) {
     who->key.tid = EXTRA(key_parts) & CB_BY_THREAD ? tid : tid & ~mask_if_different(tid, pid);
   }
   if (EXTRA(key_parts) & CB_BY_THREAD) who->key.thread_start = born_ns;
-  describe_cgroup(who);
+  describe_cgroup(task, is_current, who);
+}
+
+CB_INLINE void describe(struct cb_identity* who) {
+  describe_task(bpf_get_current_task(), 1, current_pid(),
+                EXTRA(key_parts) & CB_BY_PROCESS ? current_tid() : 0, who);
 }
 
 // Each row has one writer at a time: it is that of one CPU, or of one thread.

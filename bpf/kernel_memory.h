@@ -50,7 +50,7 @@ CB_INLINE __u64 cgroup_key(__u64 cgroup) {
 // 0 for the root. A cgroup starts with its own controller state, which the loader checks.
 CB_INLINE __u64 parent_cgroup(__u64 cgroup) { return WORD(cgroup, cgroup_parent); }
 
-CB_INLINE __u64 current_cgroup_in(int hierarchy) {
-  const __u64 entry = WORD(WORD(bpf_get_current_task(), task_css_set), css_set_entries[hierarchy]);
+CB_INLINE __u64 cgroup_of(__u64 task, int hierarchy) {
+  const __u64 entry = WORD(WORD(task, task_css_set), css_set_entries[hierarchy]);
   return hierarchy == 0 ? entry : WORD(entry, css_cgroup);
 }

@@ -3,6 +3,7 @@
 
 HOOK(meet_loader)(void* args) {
   globals.loader_task = bpf_get_current_task();
+  globals.loader_comm = start_of_comm();
   if (!EXTRA(in_pid_namespace) || !settings.has_kernel_types) return 0;
   const __u64 pid = WORD(globals.loader_task, task_pid);
   globals.loader_namespace_level = INT(pid, pid_level);

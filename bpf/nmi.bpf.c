@@ -17,17 +17,6 @@ CB_INLINE __u64 handler_index(struct cb_nmis* nmis, __u64 address) {
   return volatile_word(nmis->index);
 }
 
-// The inverse is nmi_bucket_floor in user/model.
-CB_INLINE __u64 bucket_of(__u64 ns) {
-  __u64 shift = 0;
-#pragma unroll
-  for (int step = 16; step; step /= 2) {
-    const __u64 rest = ns >> shift >> step >> CB_NMI_STEP_BITS;
-    shift += step & mask_if_positive(rest);
-  }
-  return (shift << CB_NMI_STEP_BITS) + (ns >> shift);
-}
-
 CB_INLINE void note_slow_nmi(struct cb_nmi_bank* bank, __u32 index, __u32 ns) {
   const __u64 weakest = bank->slowest_floor_index;
   if (weakest >= CB_SLOWEST_NMIS) return;

@@ -2,7 +2,7 @@
 // Each struct of state names its one writer; docs/architecture.md has the rules.
 #pragma once
 
-#include "reading.h"
+#include "delays.h"
 
 enum {
   CB_COMM_SIZE = 16,
@@ -53,7 +53,13 @@ struct cb_offsets {
 };
 
 // What task rows and samples are told apart by.
-enum cb_key_part { CB_BY_CGROUP = 1, CB_BY_COMM = 2, CB_BY_PROCESS = 4, CB_BY_THREAD = 8 };
+enum cb_key_part {
+  CB_BY_CGROUP = 1,
+  CB_BY_COMM = 2,
+  CB_BY_PROCESS = 4,
+  CB_BY_THREAD = 8,
+  CB_BY_IDLENESS = 16,  // as with any other part, but alone
+};
 
 // Fixed at load time, so that the verifier removes the code that a view does not need.
 struct cb_settings {
@@ -87,6 +93,10 @@ struct cb_settings {
   __u8 samples_count_events;  // rather than stand for time
   __u8 want_stacks;
   __u8 want_samples;
+  __u8 times_delays;
+  __u8 names_culprits;
+  __u8 bills_no_steal;  // the kernel leaves stolen time out of a task's account
+  struct cb_scheduler_offsets scheduler;
 };
 
 // Written by the idle and interrupt hooks. The stopwatches are single words: see stopwatch_read.
@@ -164,10 +174,21 @@ struct cb_task_key {
   __u32 thread_start;  // the low bits of the time, to tell apart the holders of one TID
 };
 
-// In the map it is cut short after the counters that are read at switches.
+// In the map it is cut short after the counters that are read at switches, and any delays.
 struct cb_task_row {
   __u64 last_ns;
   struct cb_reading sums;
+  struct cb_delay_row room_for_delays;
+};
+
+CB_INLINE struct cb_delay_row* cb_delays_of(struct cb_task_row* row, __u32 counters) {
+  return (struct cb_delay_row*)((char*)&row->sums + cb_reading_size(counters));
+}
+
+// What the scan finds of a thread that is off the CPU.
+struct cb_absentee {
+  struct cb_task_key key;
+  struct cb_delays delays;
 };
 
 struct cb_identity {
@@ -190,7 +211,8 @@ struct cb_thread {
   __u32 last_tid;
   __u8 lineage;
   __u8 is_exiting;
-  __u8 faulted;  // in its last time slice
+  __u8 faulted;               // in its last time slice
+  struct cb_absence absence;  // in the map only if delays are timed
 };
 
 // The point up to which the running task has been charged.
@@ -231,6 +253,9 @@ struct cb_globals {
   __u64 launching_task;    // the wrapped command, while it still runs the loader's code
   __u64 unlisted_threads;  // born while the map of threads was full
   __u64 lost_cuts;
+  __u64 delays_since_ns;  // 0 until they are timed
+  __u64 culprit_bank;
+  __u64 loader_comm;  // its first 8 bytes
   char symbol[CB_SYMBOL_SIZE];
   struct cb_task_row zeros;
 };

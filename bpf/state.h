@@ -51,6 +51,12 @@ CB_INLINE struct cb_cpu* this_cpu(void) {
 
 CB_INLINE int in_idle_task(void) { return (__u32)bpf_get_current_pid_tgid() == 0; }
 
+CB_INLINE __u64 start_of_comm(void) {
+  __u64 start;
+  bpf_get_current_comm(&start, sizeof(start));
+  return start;
+}
+
 CB_INLINE __u64 mask_if_positive(__s64 value) { return cb_mask_if_negative(-value); }
 CB_INLINE __u64 mask_if_different(__u64 a, __u64 b) {
   return cb_mask_if_negative((a - b) | (b - a));
@@ -60,6 +66,17 @@ CB_INLINE __u64 choose(__u64 mask, __u64 if_set, __u64 otherwise) {
 }
 CB_INLINE __s64 lesser(__s64 a, __s64 b) { return b + ((a - b) & cb_mask_if_negative(a - b)); }
 CB_INLINE __s64 greater(__s64 a, __s64 b) { return a - ((a - b) & cb_mask_if_negative(a - b)); }
+
+// The inverse is nmi_bucket_floor in user/model.
+CB_INLINE __u64 bucket_of(__u64 ns) {
+  __u64 shift = 0;
+#pragma unroll
+  for (int step = 16; step; step /= 2) {
+    const __u64 rest = ns >> shift >> step >> CB_NMI_STEP_BITS;
+    shift += step & mask_if_positive(rest);
+  }
+  return (shift << CB_NMI_STEP_BITS) + (ns >> shift);
+}
 
 // Wakes the loader. False if the ring is full, or an NMI found it locked.
 CB_INLINE int notify_loader(enum cb_record_type type, __u32 id) {

@@ -1,19 +1,19 @@
 // Charges each slice of time, and what the counters counted in it, to the task that ran.
 #include "slices.h"
+#include "turns.h"
 
 extern struct map task_rows_0, task_rows_1;  // struct cb_task_row, by struct cb_task_key
 
-// Null if the map is full.
-CB_INLINE struct cb_thread* enlist_thread(__u64 task) {
-  struct cb_thread* thread = thread_at(task);
-  if (thread) return thread;
-  bpf_map_update_elem(&threads, &task, &globals.zeros, BPF_NOEXIST);
-  return thread_at(task);
-}
-
 // Who the slice that began at `from` belongs to. Returns the thread's entry, if it has one.
 CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
-                                     const struct cb_mark* from, const struct cb_mark* to) {
+                                     const struct cb_mark* from, struct cb_mark* to) {
+  // The kernel skips the hook on renames while a preempted task is inside it.
+  if (settings.select_children && task == globals.launching_task &&
+      start_of_comm() != globals.loader_comm) {
+    volatile_word(globals.launching_task) = 0;
+    add_atomically(&globals.generation, 1);
+    to->generation = volatile_word(globals.generation);
+  }
   const __u64 ids = EXTRA(key_parts) & CB_BY_PROCESS ? bpf_get_current_pid_tgid() : 0;
   struct cb_thread* thread = thread_at(task);
   if (thread && !((thread->generation ^ (__u32)to->generation) | (thread->ids ^ ids))) {
@@ -74,11 +74,11 @@ CB_INLINE void read_hot_counters(const struct cb_cpu* cpu, const struct cb_mark*
 // Returns whether the task may have had a page fault counted in this slice.
 CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct cb_identity* who,
                                   const struct cb_mark* from, struct cb_mark* to, __u64 is_switch,
-                                  __u64 faulted) {
+                                  __u64 faulted, struct cb_thread** entry) {
   continue_task(from, to, growth_of(from, to, CB_SPAN),
                 time_to_bill(task, cpu, from, to, is_switch));
   to->reading.clocks[CB_SWITCHES] += is_switch & 1;
-  struct cb_thread* thread = identify(task, who, from, to);
+  struct cb_thread* thread = *entry = identify(task, who, from, to);
   __u64 faulted_before = 1;
   if (thread) {
     const __u32 here = bpf_get_smp_processor_id() + 1;
@@ -107,9 +107,9 @@ CB_INLINE struct cb_task_row* find_task_row(struct cb_task_cpu* tasks, struct ma
   return bpf_map_lookup_elem(rows, key);
 }
 
-CB_INLINE void charge(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
-                      const struct cb_task_key* key, const struct cb_mark* from,
-                      const struct cb_mark* to) {
+CB_INLINE struct cb_task_row* charge(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
+                                     const struct cb_task_key* key, const struct cb_mark* from,
+                                     const struct cb_mark* to) {
   struct cb_task_row* row = 0;
   if (EXTRA(key_parts)) {
     row = cpu->edge.bank ? find_task_row(tasks, &task_rows_1, key)
@@ -119,6 +119,7 @@ CB_INLINE void charge(const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
   if (!row) row = &tasks->keyless[volatile_word(cpu->edge.bank) & 1];
   row->last_ns = to->reading.clocks[CB_SPAN];
   cb_add_growth(&row->sums, &from->reading, &to->reading, settings.hot_counter_count);
+  return row;
 }
 
 CB_INLINE void end_window_at(struct cb_cpu* cpu, const struct cb_mark* mark, __u64 flags) {
@@ -139,12 +140,14 @@ CB_INLINE void end_window_at(struct cb_cpu* cpu, const struct cb_mark* mark, __u
 // At a switch the current task is still the outgoing one, and the arguments are: whether it was
 // preempted, the task itself, and the next. The loader runs this too, with edge flags and no task.
 // The two runs cannot overlap: a switch has interrupts off, and the loader's has preemption off.
-HOOK(on_switch)(volatile __u64* args) {
+CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
   struct cb_cpu* cpu = this_cpu();
   struct cb_task_cpu* tasks = entry_of_this_cpu(&task_cpus);
-  if (!cpu || !tasks) return 0;
   const __u64 is_switch = mask_if_different(args[1], 0);
-  if (is_switch & ~mask_if_positive(tasks->slice)) return 0;
+  if (!cpu || !tasks || is_switch & ~mask_if_positive(tasks->slice)) {
+    if (times_delays) end_unmeasured_turn(args);
+    return 0;
+  }
   const __u64 cut = volatile_word(tasks->cut);
   const struct cb_mark* from = start_of_slice(tasks, tasks->slice, cut);
   struct cb_mark* to = mark_at(tasks, ~tasks->slice & 1);
@@ -154,6 +157,7 @@ HOOK(on_switch)(volatile __u64* args) {
 
   __u64 may_have_faulted = 1 & ~mask_if_different(tasks->faulted_slice, tasks->slice);
   struct cb_identity who;
+  struct cb_thread* thread = 0;
   // A call of a helper can cost 10 ns.
   const __u64 task = is_switch ? args[1] : bpf_get_current_task();
   if (!tasks->idle_task)
@@ -163,12 +167,20 @@ HOOK(on_switch)(volatile __u64* args) {
     continue_task(from, to, 0, 0);
     to->reading.clocks[CB_SWITCHES] += is_switch & 1;
   } else {
-    may_have_faulted = end_slice_of_task(task, cpu, &who, from, to, is_switch, may_have_faulted);
+    may_have_faulted =
+        end_slice_of_task(task, cpu, &who, from, to, is_switch, may_have_faulted, &thread);
   }
   read_hot_counters(cpu, from, to, may_have_faulted | ~is_switch);
 
   const __u64 is_rebase = ~is_switch & mask_if_positive(args[0] & CB_EDGE_REBASE);
-  if (is_wanted(&who) & ~is_rebase) charge(cpu, tasks, &who.key, from, to);
+  struct cb_delay_cpu* delays = times_delays ? entry_of_this_cpu(&delay_cpus) : 0;
+  if (delays) {
+    end_turn(args, task, thread, &who, from->switched_in_ns, to->reading.clocks[CB_SPAN], delays);
+  }
+  if (is_wanted(&who) & ~is_rebase) {
+    struct cb_task_row* row = charge(cpu, tasks, &who.key, from, to);
+    if (delays) add_delays(cb_delays_of(row, settings.hot_counter_count), &delays->latest);
+  }
   if (is_switch | is_rebase) {
     const __u64 next = choose(is_switch, args[2], task);
     tasks->running_task = next;
@@ -180,6 +192,10 @@ HOOK(on_switch)(volatile __u64* args) {
   if (!(args[1] | (args[0] & CB_EDGE_SETTLE))) end_window_at(cpu, to, args[0]);
   return 0;
 }
+
+HOOK(on_switch)(__u64* args) { return switch_tasks(args, 0); }
+
+HOOK(on_timed_switch)(__u64* args) { return switch_tasks(args, EXTRA(times_delays)); }
 
 // The kernel announces a page fault with interrupts off.
 HOOK(on_fault)(void* args) {

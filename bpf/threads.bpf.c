@@ -36,7 +36,7 @@ HOOK(on_new_task)(__u64* args) {
     if (settings.has_kernel_types && !is_thread) list_in_family(pid_of(task), is_selected);
   }
   // The child may leave this cgroup before any hook has seen it run.
-  describe_cgroup(&child.who);
+  describe_cgroup(parent_task, 1, &child.who);
   if (bpf_map_update_elem(&threads, &task, &child, BPF_ANY)) {
     add_atomically(&globals.unlisted_threads, 1);
   }

@@ -34,7 +34,7 @@ void apply_times(const Arguments& arguments, Options& options) {
                                     options.command == Command::Serve;
   if (options.interval_ns == 0 && (options.count > 0 || always_has_intervals))
     options.interval_ns = second_ns;
-  if (options.command == Command::Stat && options.interval_ns == 0 && is_open_ended)
+  if (options.command <= Command::Why && options.interval_ns == 0 && is_open_ended)
     options.duration_ns = second_ns;
   // A recording has intervals of its own, which are nobody else's business.
   options.view.periodic = options.command == Command::Record
@@ -71,6 +71,7 @@ void apply_targets(const Arguments& arguments, Options& options) {
 View choose_view(const Arguments& arguments, Command command, const std::string& by) {
   if (arguments.dump) return View::Samples;
   if (arguments.view) return parse_view(*arguments.view);
+  if (command == Command::Why) return View::Why;
   if (command == Command::Nmi) return View::Nmi;
   if (command == Command::Profile) return View::Profile;
   if (command == Command::Stat || command == Command::Serve || arguments.separator)

@@ -21,6 +21,12 @@ inline constexpr auto command_help = std::to_array<CommandHelp>({
   corebusy stat --by process --top 10       who uses the cores
   corebusy stat -r 5 -- ./bench             one command, five times
   corebusy stat --fail-if 'freq_mhz<2800' -- ./bench)"},
+    {"why", "How much CPU time was lost, and to what",
+     "list who lost most by process (default), thread, comm, cgroup or cpu",
+     R"(  corebusy why                              the whole machine, for one second
+  corebusy why -G /svc -d 10                one service or container
+  corebusy why -p 1234 -I 1s --by thread    each thread, every second
+  corebusy why --fail-if 'lost_percent>2' -- ./bench)"},
     {"nmi", "NMIs per CPU and handler, and what profiling costs",
      "cpu,handler (default), cpu or handler",
      R"(  corebusy nmi                              until Ctrl-C
@@ -40,7 +46,7 @@ inline constexpr auto command_help = std::to_array<CommandHelp>({
      R"(  corebusy report                           the profile in corebusy.data
   corebusy report --view stat -I 1s         each CPU, second by second
   corebusy report fast.data --compare slow.data --by cpu)"},
-    {"top", "Live view of CPUs, processes, cgroups, symbols and NMIs",
+    {"top", "Live view of CPUs, processes, cgroups, symbols, NMIs and lost time",
      "the first tab: cpu (default), process, cgroup, symbol or handler",
      R"(  corebusy top                              ? shows the keys
   corebusy top --by cgroup -I 2s)"},

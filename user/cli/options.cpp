@@ -74,7 +74,7 @@ class OptionTable {
 
 void add_measuring_options(OptionTable& add, Arguments& typed, Options& options) {
   using enum Command;
-  add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Top, Serve});
   add.text("-d,--duration", "T", typed.duration,
            "How long: 250ms, 1.5s, 2m, 1h; a bare number is seconds");
   add.text("-I,--interval", "T", typed.interval,
@@ -82,9 +82,9 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
                                     : "Report every T");
   add.number("-n,--count", "N", options.count, 1, 1'000'000'000'000, "Stop after N intervals");
   add.list("-C,--cpu", "LIST", typed.cpus, "Only these CPUs, such as 0-3,8");
-  add.taken_by({Stat, Nmi, Profile, Record, Top, Serve});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Top, Serve});
   add.flag("-a,--all", options.whole_machine, "The whole machine, also while a command runs");
-  add.taken_by({Stat, Profile, Record, Top});
+  add.taken_by({Stat, Why, Profile, Record, Top});
   add.list("-p,--pid", "LIST", typed.pids, "Only these processes and their descendants");
   add.list("-G,--cgroup", "PATH", typed.cgroups,
            "Only this cgroup or container, and those below it");
@@ -98,7 +98,7 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.taken_by({Record});
   add.text("--keep", "T", options.keep, "Record into the directory -o, and keep the last T");
   add.text("--keep-size", "SIZE", options.keep_size, "Likewise, but keep at most SIZE, such as 1G");
-  add.taken_by({Stat, Record});
+  add.taken_by({Stat, Why, Record});
   add.number("-r,--repeat", "N", options.repeat, 1, 100'000,
              "Run the command N times, for the mean and its noise");
   add.number("--warmup", "N", options.warmup, 0, 100'000, "First run it N times, unmeasured");
@@ -120,13 +120,13 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.flag("--samples", options.each_sample, "Also keep each sample");
   add.taken_by({Nmi, Record, Report});
   add.flag("--profiling-cost", options.view.profiling_cost, "What all perf users cost each CPU");
-  add.taken_by({Stat, Nmi, Profile, Record, Top, Serve, Check});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Top, Serve, Check});
   add.list("--counter", "ROLE=EVENT", options.counters,
            "Feed cycles, ref-cycles, tsc, aperf or mperf from another event");
   add.text("--source", "SOURCE", options.source,
            "Take Freq only from aperf, cycles, cycles-time or probe");
   add.text("--btf", "FILE", options.btf, "The kernel's types, if it has no BTF of its own");
-  add.taken_by({Stat, Nmi, Profile, Record, Top, Serve});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Top, Serve});
   add.flag("--self-cost", options.self_cost,
            "Time our BPF programs; this slows all BPF on the machine a little");
   add.number("--max-keys", "N", options.max_keys, 1, 4'000'000,
@@ -145,20 +145,20 @@ std::string format_help(bool has_profiles) {
 
 void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   using enum Command;
-  add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Top, Serve});
   add.list("--by", "KEY", typed.by,
            std::string(command_help[static_cast<size_t>(options.command)].keys));
   add.list("--fail-if", "'FIELD OP NUMBER'", typed.thresholds,
            "Exit 3 if it holds for a total, or with any:FIELD for a row");
-  add.taken_by({Stat, Nmi, Profile, Record, Report});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report});
   add.flag("--summary", options.summary, "After the intervals, report the whole run");
   add.list("--columns", "LIST", typed.columns, "Fields to show; +FIELD adds to the usual ones");
   add.text("--sort", "FIELD", options.view.sort,
            "Order by this, largest first; FIELD:asc reverses");
-  add.taken_by({Stat, Nmi, Profile, Record, Report, Serve});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Serve});
   add.number("--top", "N", options.view.top, 1, 1'000'000,
              "Keep N rows, and sum the rest in [other]");
-  add.taken_by({Stat, Nmi, Profile, Record, Report, Check});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Check});
   const bool has_profiles =
       options.command == Profile || options.command == Record || options.command == Report;
   add.text("--format", "F", typed.format, format_help(has_profiles));
@@ -181,6 +181,8 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.flag("-D,--dump", typed.dump, "Print each sample");
   add.taken_by({Serve});
   add.list("--columns", "LIST", typed.columns, "Sensors to export too, such as +pkg_watts");
+  add.flag("--no-lost-time", options.no_lost_time,
+           "Leave out waits, throttling and interrupts, and their cost at each switch");
   add.text("--listen", "ADDR:PORT", options.listen,
            "Where to answer /metrics (default 127.0.0.1:9847)");
   add.flag("--profiles", options.profiles, "Also answer /debug/pprof/profile?seconds=N");
@@ -188,7 +190,7 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.taken_by({Check});
   add.flag("--self-test", options.self_test,
            "Run a known load, and check the sources against each other");
-  add.taken_by({Stat, Nmi, Profile, Record, Report, Top, Serve, Check});
+  add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Top, Serve, Check});
   add.flag("-v,--verbose", options.verbose, "Show the logs of the BPF verifier and of libbpf");
 }
 

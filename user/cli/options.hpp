@@ -10,7 +10,7 @@
 
 namespace corebusy {
 
-enum class Command { Stat, Nmi, Profile, Record, Report, Top, Serve, Check };
+enum class Command { Stat, Why, Nmi, Profile, Record, Report, Top, Serve, Check };
 
 // The command line, checked.
 struct Options {
@@ -40,6 +40,7 @@ struct Options {
   bool no_lines = false;
   bool each_sample = false;
   bool self_cost = false;
+  bool no_lost_time = false;
   uint32_t max_keys = 0;
   std::string btf;
 

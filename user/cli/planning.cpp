@@ -9,6 +9,7 @@
 #include "cli/page_options.hpp"
 #include "collect/counters.hpp"
 #include "model/event_rates.hpp"
+#include "report/figure_entry.hpp"
 
 namespace corebusy {
 namespace {
@@ -82,11 +83,26 @@ Plan common_plan(const Options& options) {
   return plan;
 }
 
+bool names_field(const Options& options, std::string_view field, std::string_view heading) {
+  std::vector<std::string> given = options.view.columns;
+  given.push_back(options.view.sort.substr(0, options.view.sort.find(':')));
+  for (const Threshold& threshold : options.thresholds) given.push_back(threshold.field);
+  return std::ranges::any_of(given, [&](std::string_view text) {
+    const std::string name = lowercase(trim(text.substr(text.starts_with('+') ? 1 : 0)));
+    return name == field || name == lowercase(heading);
+  });
+}
+
 void plan_stat(const Options& options, Plan& plan) {
   plan_events(options, plan);
   plan.sensors = sensors_named_in(options);
   plan.tasks = options.view.by_tasks() || plan.filters_tasks() || !plan.cgroup.empty();
   plan.tasks_per_cpu = !options.view.by_tasks();
+  const bool keeps_watch = options.command == Command::Top || options.command == Command::Serve;
+  plan.needs_lost_time = asks_for_lost_time(options);
+  plan.lost_time = plan.needs_lost_time || (keeps_watch && !options.no_lost_time);
+  plan.culprits = options.view.view == View::Why;
+  plan.nmi_handlers |= plan.culprits;
 }
 
 void plan_nmis(const Options& options, Plan& plan) {
@@ -113,17 +129,19 @@ void plan_sampling(const Options& options, Plan& plan) {
 
 std::vector<std::string> sensors_named_in(const Options& options) {
   std::vector<std::string> sensors;
-  std::vector<std::string> fields = options.view.columns;
-  fields.push_back(options.view.sort.substr(0, options.view.sort.find(':')));
-  for (const Threshold& threshold : options.thresholds) fields.push_back(threshold.field);
   for (const Sensor& sensor : sensor_table) {
-    const bool is_named = std::ranges::any_of(fields, [&](std::string_view field) {
-      const std::string name = lowercase(trim(field.substr(field.starts_with('+') ? 1 : 0)));
-      return name == sensor.field || name == lowercase(sensor.heading);
-    });
-    if (is_named) sensors.emplace_back(sensor.field);
+    if (names_field(options, sensor.field, sensor.heading)) sensors.emplace_back(sensor.field);
   }
   return sensors;
+}
+
+bool asks_for_lost_time(const Options& options) {
+  return options.view.view == View::Why ||
+         (options.view.view == View::Stat &&
+          std::ranges::any_of(lost_time_figures(), [&](const FigureEntry& figure) {
+            return (figure.in_data & CpuRows) != 0 &&
+                   names_field(options, figure.field, figure.heading);
+          }));
 }
 
 Plan plan_for(const Options& options) {
@@ -131,7 +149,7 @@ Plan plan_for(const Options& options) {
   const ViewOptions& view = options.view;
   plan.reports_are_brief = options.command != Command::Serve && options.interval_ns > 0 &&
                            options.interval_ns < shortest_steal_ns;
-  if (view.view == View::Stat) plan_stat(options, plan);
+  if (view.view == View::Stat || view.view == View::Why) plan_stat(options, plan);
   if (view.view == View::Nmi) plan_nmis(options, plan);
   if (view.view == View::Profile) {
     plan_events(options, plan);
@@ -151,6 +169,7 @@ Plan recording_plan(const Options& options) {
   plan_nmis(options, plan);
   plan_sampling(options, plan);
   plan.tasks_per_cpu = plan.wants_cgroups = plan.needs_threads = true;
+  plan.culprits = plan.lost_time |= plan.tasks;
   return plan;
 }
 

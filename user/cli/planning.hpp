@@ -7,6 +7,7 @@ namespace corebusy {
 
 // Those in --columns, --sort and --fail-if.
 std::vector<std::string> sensors_named_in(const Options& options);
+bool asks_for_lost_time(const Options& options);
 
 // What must be measured to show `options.view`, and no more.
 Plan plan_for(const Options& options);

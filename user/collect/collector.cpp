@@ -6,10 +6,13 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/worker.hpp"
+#include "collect/delay_collector.hpp"
 #include "collect/host_readings.hpp"
 #include "collect/nmi_collector.hpp"
 #include "collect/profiler.hpp"
 #include "host/processes.hpp"
+#include "model/topics.hpp"
 
 namespace corebusy {
 namespace {
@@ -35,7 +38,7 @@ void forget_probe(Window& window) {
   forget(window.tasks);
   forget(window.code);
   forget(window.samples);
-  window.unavailable.push_back({"probe", std::string(why_no_probe)});
+  window.unavailable.push_back(note_on(Topic::Probe, std::string(why_no_probe)));
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ class Collector::Parts {
     describe_run();
     if (plan.self_cost) probes.count_runs();
     if (plan.nmi_handlers) nmis.emplace(probes, plan.profiling_cost, setup.run);
-    if (plan.charges_tasks()) tasks.emplace(probes, counters.layout(), cpus);
+    if (setup.plan.charges_tasks()) tasks.emplace(probes, counters.layout(), cpus);
     if (probes.config().notice_bytes > 0) {
       attention = Fd(epoll_create1(EPOLL_CLOEXEC));
       notices.emplace(probes.map_fd("notices"),
@@ -65,6 +68,7 @@ class Collector::Parts {
     select_processes();
     follow_chosen_cgroup();
     cpus.start();
+    if (setup.run.has_lost_time) delays.emplace(host, probes, counters.layout(), cpus);
     readings.start();
     names.end_window(cpus.kernel_time_ns());
     for (const Place& place : cpus.online()) start_sampling(place.cpu);
@@ -75,12 +79,13 @@ class Collector::Parts {
 
   Window collect(bool is_last) {
     Window window;
+    if (delays) delays->scan();
     const unsigned bank = cpus.collect(window);
     readings.collect(is_last, window);
     if (profiler) profiler->drain(bank);
     attend();
-    if (tasks) collect_tasks(bank, window);
     if (nmis) nmis->collect(bank, names, cpus.kernel_time_ns(), window);
+    collect_tasks(bank, window);
     if (probe_is_withheld()) forget_probe(window);
     if (std::exchange(cgroup_was_gone_, cgroup_is_gone_)) {
       window.unavailable.push_back({.subject = "cgroup " + setup.plan.cgroup,
@@ -112,6 +117,7 @@ class Collector::Parts {
   HostReadings readings;
   std::optional<NmiCollector> nmis;
   std::optional<TaskCollector> tasks;
+  std::optional<DelayCollector> delays;
   std::optional<NoticeRing> notices;
   std::optional<Profiler> profiler;
   Fd attention;
@@ -136,8 +142,8 @@ class Collector::Parts {
                            counters.unavailable().end());
     run.nmis_observed = probes.observes_nmis();
     if (!run.nmis_observed)
-      run.unavailable.push_back(
-          {"nmi", "NMIs cannot be observed on a kernel without the nmi_handler tracepoint"});
+      run.unavailable.push_back(note_on(
+          Topic::Nmi, "NMIs cannot be observed on a kernel without the nmi_handler tracepoint"));
     std::ranges::copy(readings.unavailable(), std::back_inserter(run.unavailable));
     probe_runs_natively_ = probes.config().settings.has_probe && probes.is_compiled();
     if (setup.plan.source == FromProbe && probe_is_withheld())
@@ -204,6 +210,7 @@ class Collector::Parts {
     std::vector<Account> accounts = tasks->collect(bank, window);
     for (const Account& account : accounts) names.note_if_main_thread(account.key);
     if (profiler) profiler->collect(bank, cpus, accounts, window);
+    if (delays) delays->collect(accounts, names, window);
     if (!setup.run.has_tasks) return;
     window.tasks.reserve(accounts.size());
     for (Account& account : accounts)

@@ -148,8 +148,9 @@ void Counters::leave_out_what_would_multiplex() {
   for (Counter& counter : std::span(counters_).subspan(own_counters)) {
     if (counter.event.uses_hardware_counter) candidates.push_back(&counter);
   }
-  std::ranges::stable_partition(
-      candidates, [](const Counter* each) { return !each->event.name.starts_with("stalled"); });
+  std::stable_partition(candidates.begin(), candidates.end(), [](const Counter* each) {
+    return !each->event.name.starts_with("stalled");
+  });
   std::set<const CorePmu*> tried{nullptr};
   for (const auto& [cpu, events] : open_) {
     if (candidates.empty() || !tried.insert(pmu_of_cpu(pmus_, cpu)).second) continue;

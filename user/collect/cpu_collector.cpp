@@ -130,7 +130,7 @@ void CpuCollector::time_window(Window& window) {
   own_clock_at_edge_ns_ = clock_ns();
   window.unix_time_ns = clock_ns(CLOCK_REALTIME);
   window.duration_ns = spans > 0 ? (spans_ns + spans - 1) / spans : edge_ns_ - last_edge_ns;
-  window.elapsed_ns = elapsed_ns_ += edge_ns_ - last_edge_ns;
+  window.elapsed_ns = elapsed_ns_ += window.duration_ns;
 }
 
 unsigned CpuCollector::collect(Window& window) {

@@ -36,6 +36,10 @@ struct Plan {
   bool needs_cgroups = false;
   bool wants_cgroups = false;  // if the machine allows
 
+  bool lost_time = false;  // if the machine allows
+  bool needs_lost_time = false;
+  bool culprits = false;
+
   // Filters
   std::vector<int> pids;
   std::string cgroup;
@@ -51,7 +55,7 @@ struct Plan {
   std::string btf_path;
 
   // Samples are weighed against the tasks' exact times.
-  [[nodiscard]] bool charges_tasks() const { return tasks || sample_rate > 0; }
+  [[nodiscard]] bool charges_tasks() const { return tasks || sample_rate > 0 || lost_time; }
   [[nodiscard]] bool filters_tasks() const { return !pids.empty() || !command.empty(); }
 };
 

@@ -59,6 +59,7 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   choose_processes(host);
   require_privileges(host);
   check_open_file_limit();
+  choose_lost_time(host);
   choose_identities(host);
   choose_sample_rate(host);
   size_maps(host);
@@ -69,7 +70,7 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   run.has_tasks = plan.tasks;
   settings.want_samples = run.has_each_sample = plan.each_sample;
   settings.clock_step_ns = clock_step_ns();
-  settings.rows_per_cpu = plan.tasks_per_cpu || plan.sample_rate > 0;
+  settings.rows_per_cpu = plan.tasks_per_cpu || plan.sample_rate > 0 || plan.lost_time;
   settings.filter_tasks = plan.filters_tasks();
   settings.select_children = !plan.command.empty();
   if (plan.charges_tasks()) settings.runtime_lag_ns = runtime_lag_ns(host);
@@ -110,6 +111,23 @@ void Setup::choose_processes(const Host& host) {
   run.subject = fmt::format("{}", fmt::join(subjects, ", "));
 }
 
+void Setup::choose_lost_time(const Host& host) {
+  if (!plan.lost_time) return;
+  // The scan of threads is attached through the kernel's own types, so no file can stand in.
+  const std::string reason = host.can_read("/sys/kernel/btf/vmlinux")
+                                 ? why_no_kernel_types(host, plan)
+                                 : "it takes a kernel with CONFIG_DEBUG_INFO_BTF";
+  if (!reason.empty()) {
+    if (plan.needs_lost_time) throw Error("cannot account for lost time: " + reason);
+    run.unavailable.push_back({"lost time", reason});
+    plan.lost_time = plan.culprits = false;
+    return;
+  }
+  config.settings.times_delays = run.has_lost_time = true;
+  config.settings.names_culprits = plan.culprits;
+  plan.wants_cgroups |= plan.culprits;
+}
+
 void Setup::choose_identities(const Host& host) {
   cb_settings& settings = config.settings;
   const bool samples = plan.sample_rate > 0;
@@ -117,7 +135,8 @@ void Setup::choose_identities(const Host& host) {
   const bool names_processes = plan.needs_pids || plan.needs_threads || samples;
   settings.key_parts = (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) |
                        (plan.needs_threads ? CB_BY_THREAD : 0) |
-                       (plan.needs_comms ? CB_BY_COMM : 0);
+                       (plan.needs_comms || plan.culprits ? CB_BY_COMM : 0) |
+                       (plan.lost_time ? CB_BY_IDLENESS : 0);
   settings.want_stacks = run.has_stacks = plan.stacks;
   settings.cut_at_renames = plan.needs_comms || samples;
   settings.in_pid_namespace = (plan.charges_tasks() || plan.nmi_handlers) && in_pid_namespace(host);
@@ -136,7 +155,8 @@ void Setup::choose_identities(const Host& host) {
   if (plan.stacks && !no_types.empty())
     run.unavailable.push_back({"stacks in system calls", no_types});
   if (uses_cgroups) choose_cgroups(host, no_types);
-  if (settings.has_kernel_types) find_kernel_offsets(settings, plan.btf_path);
+  if (settings.has_kernel_types) find_kernel_offsets(config, plan.lost_time ? "" : plan.btf_path);
+  run.throttling_is_estimate = config.throttling_is_estimate;
 }
 
 void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
@@ -192,10 +212,12 @@ void Setup::size_maps(const Host& host) {
   const uint64_t threads = thread_count(host);
   const uint64_t newcomers = std::clamp<uint64_t>(online.size() * 2048, 4096, 65536);
   config.threads = std::max<uint64_t>(plan.max_keys, threads + newcomers);
+  if (plan.culprits) config.culprits = rows(newcomers / 2);
   if (plan.filters_tasks())
     config.highest_pid = host.number<uint32_t>("/proc/sys/kernel/pid_max").value_or(1 << 22);
   if (config.settings.key_parts != 0) {
-    config.task_rows = rows(threads + newcomers);
+    const bool is_per_cpu = config.settings.key_parts == CB_BY_IDLENESS;
+    config.task_rows = is_per_cpu ? 16 * config.cpu_slots : rows(threads + newcomers);
     config.settings.rows_per_notice =
         std::bit_floor(std::max<uint64_t>(config.task_rows / 8 / online.size(), 1));
     drain_every_ns = second_ns;
@@ -220,7 +242,7 @@ void Setup::size_maps(const Host& host) {
 }
 
 void Setup::check_open_file_limit() const {
-  constexpr size_t for_bpf = 96;
+  const size_t for_bpf = plan.lost_time ? 128 : 96;
   const size_t for_symbols = plan.sample_rate > 0 ? 5 * online.size() + 64 : 0;
   const size_t per_cpu = own_counters + plan.events.size() + plan.sensors.size();
   const size_t needed = for_bpf + for_symbols + per_cpu * online.size();

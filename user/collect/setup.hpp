@@ -25,6 +25,7 @@ struct Setup {
   void choose_cpus(const Host& host);
   void choose_processes(const Host& host);
   void choose_cgroups(const Host& host, const std::string& no_types);
+  void choose_lost_time(const Host& host);
   void choose_identities(const Host& host);
   void choose_sample_rate(const Host& host);
   void size_maps(const Host& host);

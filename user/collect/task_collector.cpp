@@ -60,6 +60,7 @@ void TaskCollector::share_out_the_rest(const CpuWindow& cpu, const cb_task_row& 
   if (idle.last_ns != 0) {
     accounts.push_back({Account::Kind::IdleTask, key, idle.last_ns, 0,
                         converter.of_task(idle.sums, Converter::Subject::IdleTask, idle_ns)});
+    add_delays(accounts.back(), idle);
   }
   if (rest_ns == idle_ns || !probes_.config().settings.has_kernel_types) return;
   // Its events were counted in the tasks that it interrupted. Its clock is that of the CPU.
@@ -68,6 +69,12 @@ void TaskCollector::share_out_the_rest(const CpuWindow& cpu, const cb_task_row& 
   interrupts.nmi_count = interrupts.nmi_ns = 0;
   interrupts.events = converter.of_task({}, Converter::Subject::Task, rest_ns - idle_ns).events;
   accounts.push_back({Account::Kind::Interrupts, key, 0, 0, std::move(interrupts)});
+}
+
+void TaskCollector::add_delays(Account& account, cb_task_row row) const {
+  if (!probes_.config().settings.times_delays) return;
+  account.activity.delays = {delays_of(*cb_delays_of(&row, layout_.hot_count), row.sums,
+                                       account.kind == Account::Kind::IdleTask)};
 }
 
 std::vector<Account> TaskCollector::collect(unsigned bank, Window& window) {
@@ -85,6 +92,7 @@ std::vector<Account> TaskCollector::collect(unsigned bank, Window& window) {
     accounts.push_back(
         {kind, key, row.last_ns, clock_of(row.sums, CB_EARLY),
          converter.of_task(row.sums, Converter::Subject::Task, clock_of(row.sums, CB_BILLED))});
+    add_delays(accounts.back(), row);
   };
   probes_.drain_tasks(bank, [&](const cb_task_key& key, const cb_task_row& row) {
     add(Account::Kind::Task, key, row);
@@ -120,6 +128,37 @@ void TaskCollector::count_losses(Window& window) {
        .reason = std::string("more threads started than the kernel's map holds, so their ") +
                  (loses_time ? "time is" : "migrations are") + " left out; raise --max-keys",
        .is_warning = loses_time});
+}
+
+Delays delays_of(const cb_delay_row& row, const cb_reading& slices, bool is_idle) {
+  const cb_delays& sums = row.sums;
+  if (is_idle) return {.harmless_irq_ns = sums.irq_ns, .harmless_softirq_ns = sums.softirq_ns};
+  Delays delays{
+      .held_ns = clock_of(slices, CB_SPAN),
+      .waiting_ns = sums.waiting_ns,
+      .throttled_ns = sums.throttled_ns,
+      .harmless_softirq_ns = sums.own_softirq_ns,
+      .sleeping_ns = sums.sleeping_ns,
+      .io_wait_ns = sums.io_wait_ns,
+      .user_ticks_ns = sums.user_ticks_ns,
+      .system_ticks_ns = sums.system_ticks_ns,
+      .voluntary_switches = growth(clock_of(slices, CB_SWITCHES), sums.involuntary_switches),
+      .involuntary_switches = sums.involuntary_switches};
+  // Where a slice was cut, its last part gets the interrupts of all of it, as far as they fit.
+  uint64_t left_ns = delays.held_ns;
+  const auto part_of_slices = [&](uint64_t ns) {
+    const uint64_t part_ns = std::min(ns, left_ns);
+    left_ns -= part_ns;
+    return part_ns;
+  };
+  delays.nmi_ns = part_of_slices(clock_of(slices, CB_NMI_NS));
+  delays.irq_ns = part_of_slices(sums.irq_ns);
+  delays.softirq_ns = part_of_slices(growth(sums.softirq_ns, sums.own_softirq_ns));
+  for (uint32_t bucket = 0; bucket < CB_WAIT_BUCKETS; bucket++) {
+    const uint32_t middle = (2 * bucket + 1) << (CB_WAIT_BUCKET_SHIFT - 1);
+    if (row.waits[bucket] > 0) delays.waits.push_back({middle, row.waits[bucket]});
+  }
+  return delays;
 }
 
 Task task_of(const Account& account, TaskNames& names) {

@@ -41,6 +41,7 @@ class TaskCollector {
   void share_out_the_rest(const CpuWindow& cpu, const cb_task_row& idle,
                           std::vector<Account>& accounts) const;
   [[nodiscard]] uint64_t sum_over_cpus(__u64 cb_task_cpu::*count) const;
+  void add_delays(Account& account, cb_task_row row) const;
   void count_losses(Window& window);
 
   Probes& probes_;
@@ -52,6 +53,9 @@ class TaskCollector {
   uint64_t lost_cuts_ = 0;
   uint64_t unlisted_threads_ = 0;
 };
+
+// Those of one slice or more, and of the absences before them.
+Delays delays_of(const cb_delay_row& row, const cb_reading& slices, bool is_idle);
 
 Task task_of(const Account& account, TaskNames& names);
 // -1 if it was not kept apart.

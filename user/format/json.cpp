@@ -112,6 +112,36 @@ struct SectionMembers {
     });
   }
 
+  void write_culprit(const Culprit& culprit) const {
+    json.text("name", culprit.name);
+    if (!culprit.cgroup.empty()) json.text("cgroup", culprit.cgroup);
+    if (culprit.cpu >= 0) json.number("cpu", culprit.cpu);
+    json.number("time_s", culprit.ns / 1e9, Style::Seconds);
+    if (culprit.is_estimate()) json.flag("estimate", true);
+    if (culprit.is_own) json.flag("own", true);
+    if (culprit.period_us == 0) return;
+    json.number("quota_us", culprit.quota_us);
+    json.number("period_us", culprit.period_us);
+  }
+
+  void operator()(const Ledger& ledger) const {
+    json.array("causes", [&] {
+      for (const Ledger::Entry& entry : ledger.entries) {
+        if (!entry.cause) continue;
+        json.object("", [&] {
+          json.text("cause", cause_names[*entry.cause]);
+          json.number("time_s", entry.ns / 1e9, Style::Seconds);
+          json.number("percent", entry.percent, Style::Percent);
+          if (entry.is_estimate) json.flag("estimate", true);
+          json.array("culprits", [&] {
+            for (const Culprit& culprit : entry.culprits)
+              json.object("", [&] { write_culprit(culprit); });
+          });
+        });
+      }
+    });
+  }
+
   void operator()(const Facts& facts) const {
     json.object(facts.name, [&] {
       for (const auto& [name, value, style] : facts.facts) json.value(name, value, style);

@@ -72,6 +72,11 @@ struct SectionText {
     return '\n' + grid.text();
   }
 
+  std::string operator()(const Ledger& ledger) const {
+    const Grid grid = grid_of(ledger);
+    return grid.size() > 0 ? '\n' + grid.text() : "";
+  }
+
   std::string operator()(const Facts& /*section*/) const { return ""; }
   std::string operator()(const EventCounts& /*section*/) const { return event_section(report); }
 
@@ -111,6 +116,16 @@ std::string render_table(const Report& report, const Page& page) {
 }
 
 }  // namespace
+
+Grid grid_of(const Ledger& ledger) {
+  Grid grid("rrl");
+  for (const Ledger::Entry& entry : ledger.entries) {
+    if (entry.words.empty()) continue;
+    grid.add({fmt::format("  {}{}", entry.is_estimate ? "~" : "", duration_text(entry.ns)),
+              fmt::format("{:.1f}%", entry.percent.value_or(0)), printable(entry.words)});
+  }
+  return grid;
+}
 
 constinit const Format table_format{.name = "table",
                                     .shape = Format::Shape::ForPeople,

@@ -50,6 +50,8 @@ struct Culprit {
   bool is_own = false;      // one of the chosen tasks
   uint64_t quota_us = 0;
   uint64_t period_us = 0;
+
+  [[nodiscard]] bool is_estimate() const { return sampled_ns > ns / 20; }
 };
 
 }  // namespace corebusy

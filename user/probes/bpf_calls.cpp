@@ -4,9 +4,12 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <mutex>
+
+#include "base/sink.hpp"
 
 namespace corebusy {
 namespace {
@@ -72,8 +75,13 @@ Fd make_map(std::string_view name, const MapShape& shape) {
 namespace {
 
 // Returns the descriptor, or a negative error.
-int try_to_load(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code) {
+int try_to_load(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code,
+                uint32_t iterator_id = 0) {
   bpf_attr request = blank_request();
+  if (type == BPF_PROG_TYPE_TRACING) {
+    request.expected_attach_type = BPF_TRACE_ITER;
+    request.attach_btf_id = iterator_id;
+  }
   request.prog_type = type;
   request.insns = reinterpret_cast<uintptr_t>(code.data());
   request.insn_cnt = code.size();
@@ -88,17 +96,38 @@ int try_to_load(std::string_view name, bpf_prog_type type, std::span<const bpf_i
     request.log_size = log.size();
     request.log_level = fd < 0 ? each_instruction : statistics;
     const Fd again(create_object(BPF_PROG_LOAD, request));
-    fmt::print(stderr, "{}: {}", name, log.c_str());
+    write_to_stderr(fmt::format("{}: {}", name, log.c_str()));
   }
   return fd;
 }
 
 }  // namespace
 
-Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code) {
-  const int fd = try_to_load(name, type, code);
+Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code,
+                uint32_t iterator_id) {
+  const int fd = try_to_load(name, type, code, iterator_id);
   if (fd < 0) throw LoadError(-fd);
   return Fd(fd);
+}
+
+Fd link_iterator(const Fd& program) {
+  const int link = bpf_link_create(program.get(), 0, BPF_TRACE_ITER, nullptr);
+  if (link < 0) throw system_error("cannot scan the kernel's threads", -link);
+  return Fd(link);
+}
+
+std::string run_iterator(const Fd& link) {
+  const Fd run(bpf_iter_create(link.get()));
+  std::string output;
+  std::array<char, 1 << 15> part;
+  while (run) {
+    const ssize_t size = read(run.get(), part.data(), part.size());
+    if (size == 0) return output;
+    if (size > 0) output.append(part.data(), size);
+    // The kernel pauses after a million threads without output.
+    if (size < 0 && errno != EAGAIN && errno != EINTR) break;
+  }
+  throw system_error("cannot scan the kernel's threads");
 }
 
 int run_program(const Fd& program, std::array<uint64_t, 3> arguments, int cpu) {

@@ -33,7 +33,13 @@ struct MapShape {
 };
 
 Fd make_map(std::string_view name, const MapShape& shape);
-Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code);
+// `iterator_id` counts only for a program of the type BPF_PROG_TYPE_TRACING.
+Fd load_program(std::string_view name, bpf_prog_type type, std::span<const bpf_insn> code,
+                uint32_t iterator_id = 0);
+// A link from which runs of an iterator's program are started.
+Fd link_iterator(const Fd& program);
+// All that one run wrote.
+std::string run_iterator(const Fd& link);
 
 // Returns the program's result, or a negative error. A negative CPU means wherever we are.
 int run_program(const Fd& program, std::array<uint64_t, 3> arguments, int cpu = -1);

@@ -45,7 +45,28 @@ void add_task_hooks(HookGroups& groups, const ProbeConfig& config) {
   groups.push_back({{"on_cgroup_rmdir", {"cgroup_rmdir"}}});
 }
 
+// The hooks on exits come first, so that no entry is left open.
+void add_delay_hooks(HookGroups& groups) {
+  groups.push_back({{.name = "scan_thread", .type = BPF_PROG_TYPE_TRACING}});
+  groups.push_back({{"on_wake_up", {"sched_wakeup", "sched_wakeup_new"}}});
+  groups.push_back({{"end_softirq", {"softirq_exit"}}, {"time_softirq", {"softirq_entry"}}});
+  groups.push_back({{"end_irq",
+                     {"irq_handler_exit", "local_timer_exit", "call_function_exit",
+                      "call_function_single_exit", "irq_work_exit", "thermal_apic_exit"},
+                     true},
+                    {"time_device", {"irq_handler_entry"}},
+                    {"time_vector",
+                     {"local_timer_entry", "call_function_entry", "call_function_single_entry",
+                      "irq_work_entry", "thermal_apic_entry"},
+                     true}});
+}
+
 }  // namespace
+
+std::string_view edge_hook(const ProbeConfig& config) {
+  if (!config.charges_tasks()) return "edge";
+  return config.settings.times_delays ? "on_timed_switch" : "on_switch";
+}
 
 std::vector<std::vector<HookSpec>> hooks_for(const ProbeConfig& config) {
   using enum ProbeConfig::Sampler;
@@ -56,7 +77,8 @@ std::vector<std::vector<HookSpec>> hooks_for(const ProbeConfig& config) {
   if (config.sampler == Tracepoint)
     groups.push_back({{.name = "on_tracepoint", .type = BPF_PROG_TYPE_TRACEPOINT}});
   groups.push_back(
-      {config.charges_tasks() ? HookSpec{"on_switch", {"sched_switch"}} : HookSpec{"edge"}});
+      {config.charges_tasks() ? HookSpec{edge_hook(config), {"sched_switch"}} : HookSpec{"edge"}});
+  if (config.settings.times_delays) add_delay_hooks(groups);
   if (config.charges_tasks()) add_task_hooks(groups, config);
   if (config.settings.has_idle_clock) add_idle_hooks(groups, config);
   if (config.sampler != None && !config.settings.samples_count_events) {
@@ -78,10 +100,14 @@ std::vector<MapSpec> maps_for(const ProbeConfig& config) {
   const cb_settings& settings = config.settings;
   const uint32_t cpus = config.cpu_slots;
   const bool samples = config.sampler != ProbeConfig::Sampler::None;
-  const MapShape task_rows{BPF_MAP_TYPE_HASH, config.task_key_size(), config.size_of<cb_task_row>(),
+  const MapShape task_rows{BPF_MAP_TYPE_HASH, config.task_key_size(), config.task_row_size(),
                            config.task_rows};
   const MapShape sample_rows{BPF_MAP_TYPE_HASH, sizeof(cb_sample_key),
                              config.size_of<cb_sample_row>(), config.sample_rows};
+  const MapShape culprits{BPF_MAP_TYPE_HASH, sizeof(cb_culprit_key), sizeof(cb_culprit),
+                          config.culprits};
+  const size_t thread_size =
+      settings.times_delays ? sizeof(cb_thread) : offsetof(cb_thread, absence);
   std::vector<MapSpec> maps{
       {"settings", array(sizeof(cb_settings), 1, BPF_F_RDONLY_PROG)},
       {"globals", array(sizeof(cb_globals), 1)},
@@ -90,7 +116,10 @@ std::vector<MapSpec> maps_for(const ProbeConfig& config) {
       {"notices", {BPF_MAP_TYPE_RINGBUF, 0, 0, config.notice_bytes}},
       {"nmi_banks", array(sizeof(cb_nmi_bank), config.nmi_detail ? 2 * cpus : 0)},
       {"task_cpus", array(sizeof(cb_task_cpu), config.charges_tasks() ? cpus : 0)},
-      {"threads", {BPF_MAP_TYPE_HASH, 8, sizeof(cb_thread), config.threads}},
+      {"threads", {BPF_MAP_TYPE_HASH, 8, thread_size, config.threads}},
+      {"delay_cpus", array(sizeof(cb_delay_cpu), settings.times_delays ? cpus : 0, 0)},
+      {"culprits_0", culprits},
+      {"culprits_1", culprits},
       {"family", array(8, settings.filter_tasks ? config.highest_pid / CB_PIDS_PER_WORD + 1 : 0)},
       {"task_rows_0", task_rows},
       {"task_rows_1", task_rows},

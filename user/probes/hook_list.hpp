@@ -18,6 +18,9 @@ struct HookSpec {
 // Those of one group are attached in turn.
 std::vector<std::vector<HookSpec>> hooks_for(const ProbeConfig& config);
 
+// The program that ends a window.
+std::string_view edge_hook(const ProbeConfig& config);
+
 struct MapSpec {
   std::string_view name;
   MapShape shape;

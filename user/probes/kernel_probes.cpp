@@ -95,7 +95,8 @@ Fd KernelProbes::load(const HookSpec& hook) const {
   const auto reference = [&](std::string_view name) {
     return MapReference{map_fd(name), name == "settings" || name == "globals"};
   };
-  return load_program(hook.name, hook.type, code_of_hook(hook.name, config_.settings, reference));
+  return load_program(hook.name, hook.type, code_of_hook(hook.name, config_.settings, reference),
+                      config_.thread_scan_id);
 }
 
 const KernelProbes::Map* KernelProbes::find_map(std::string_view name) const {
@@ -148,7 +149,7 @@ void KernelProbes::select_processes(std::span<const int> pids) {
 }
 
 bool KernelProbes::edge(int cpu, unsigned flags) {
-  const Hook* hook = find_hook(config_.charges_tasks() ? "on_switch" : "edge");
+  const Hook* hook = find_hook(edge_hook(config_));
   const int result = run_program(hook->program, {flags}, cpu);
   if (result < 0 && result != -ENXIO)
     throw system_error(fmt::format("cannot read CPU {}", cpu), -result);
@@ -193,6 +194,20 @@ void KernelProbes::drain_samples(unsigned bank, const SampleRowReader& take) {
   drain(bank != 0 ? "sample_rows_1" : "sample_rows_0", take);
 }
 
+std::vector<cb_absentee> KernelProbes::scan_threads() {
+  if (!thread_scan_) thread_scan_ = link_iterator(find_hook("scan_thread")->program);
+  const std::string bytes = run_iterator(thread_scan_);
+  std::vector<cb_absentee> found(bytes.size() / sizeof(cb_absentee));
+  bytes.copy(reinterpret_cast<char*>(found.data()), found.size() * sizeof(cb_absentee));
+  return found;
+}
+
+void KernelProbes::drain_culprits(
+    const std::function<void(const cb_culprit_key&, const cb_culprit&)>& take) {
+  const uint64_t bank = std::atomic_ref(globals().culprit_bank).fetch_xor(1);
+  if (config_.culprits > 0) drain(bank != 0 ? "culprits_1" : "culprits_0", take);
+}
+
 void KernelProbes::prepare_symbols() {
   if (address_namer_ || kallsyms_) return;
   try {
@@ -225,8 +240,8 @@ std::vector<ProgramCost> KernelProbes::program_costs() const {
 
 uint64_t KernelProbes::missed_runs() const {
   uint64_t missed = 0;
-  for (const char* name :
-       {"on_nmi_handler", "on_switch", "on_new_task", "on_rename", "on_task_free"}) {
+  for (const char* name : {"on_nmi", "on_nmi_handler", "on_switch", "on_timed_switch", "on_wake_up",
+                           "on_new_task", "on_rename", "on_task_exit", "on_task_free"}) {
     if (const Hook* hook = find_hook(name))
       missed += program_info(hook->program.get()).recursion_misses;
   }

@@ -38,6 +38,10 @@ class KernelProbes final : public Probes {
   [[nodiscard]] bool observes_nmis() const;
   // Without the JIT an addition takes several cycles, and the clock probe would read low.
   [[nodiscard]] bool is_compiled() const;
+  // The threads that are off the CPU, with the part of that time which has not been charged yet.
+  std::vector<cb_absentee> scan_threads();
+  // Has the hooks fill the other bank, and empties this one.
+  void drain_culprits(const std::function<void(const cb_culprit_key&, const cb_culprit&)>& take);
   void select_processes(std::span<const int> pids);
 
   // -1 for one that this configuration lacks.
@@ -91,6 +95,7 @@ class KernelProbes final : public Probes {
   Fd address_namer_;
   std::optional<Kallsyms> kallsyms_;
   Fd run_statistics_;
+  Fd thread_scan_;
 };
 
 }  // namespace corebusy

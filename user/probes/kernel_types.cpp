@@ -68,7 +68,79 @@ void find_stack_offsets(TypeReader& types, uint32_t task, cb_offsets& offsets) {
 #endif
 }
 
-void find_offsets(TypeReader types, cb_settings& settings) {
+// The first of the names that the type has. Kernels have renamed these over the years.
+Member first_member(TypeReader& types, uint32_t type, std::initializer_list<std::string> names) {
+  for (const std::string& name : names) {
+    if (const auto found = types.find_member(type, name)) return *found;
+  }
+  return types.member(type, *names.begin());
+}
+
+// Since Linux 6.6 throttling is timed on the plain clock. Before, it was timed on one that leaves
+// out interrupts or, from about 5.18, runs slower with the CPU.
+void find_quota_offsets(TypeReader& types, uint32_t entity, ProbeConfig& config) {
+  cb_scheduler_offsets& offsets = config.settings.scheduler;
+  const auto queue = types.find_member(entity, "cfs_rq");
+  if (!queue) return;
+  const Member runqueue = types.member(queue->type, "rq");
+  config.settings.bills_no_steal =
+      types.find_member(runqueue.type, "prev_steal_time_rq").has_value();
+  if (!types.find_member(queue->type, "throttle_count")) return;
+  const Member group = types.member(queue->type, "tg");
+  const Member quota = types.member(group.type, "cfs_bandwidth");
+  const Member state = types.member(group.type, "css");
+  const auto in_queue = [&](const std::string& name) {
+    return types.member(queue->type, name).offset;
+  };
+  const bool is_plain = types.find_member(queue->type, "throttled_clock_self").has_value();
+  const bool is_scaled = !is_plain && types.find_member(queue->type, "throttled_clock_pelt");
+  const std::string clock = is_plain ? "self" : is_scaled ? "pelt" : "task";
+  config.throttling_is_estimate = is_scaled;
+  offsets.entity_queue = queue->offset;
+  offsets.entity_parent = types.member(entity, "parent").offset;
+  offsets.queue_runqueue = runqueue.offset;
+  offsets.queue_group = group.offset;
+  offsets.queue_has_quota = in_queue("runtime_enabled");
+  offsets.queue_throttles = in_queue("throttle_count");
+  offsets.queue_throttled_since = in_queue("throttled_clock_" + clock);
+  offsets.queue_throttled_time = in_queue("throttled_clock_" + clock + "_time");
+  offsets.runqueue_clock =
+      types.member(runqueue.type, is_plain ? "clock" : "clock_" + clock).offset;
+  if (is_scaled) offsets.runqueue_clock_lag = types.member(runqueue.type, "lost_idle_time").offset;
+  offsets.group_cgroup = state.offset + types.member(state.type, "cgroup").offset;
+  offsets.group_period = quota.offset + types.member(quota.type, "period").offset;
+  offsets.group_quota = quota.offset + types.member(quota.type, "quota").offset;
+  offsets.group_throttled_periods = quota.offset + types.member(quota.type, "nr_throttled").offset;
+}
+
+void find_scheduler_offsets(TypeReader& types, uint32_t task, ProbeConfig& config) {
+  cb_scheduler_offsets& offsets = config.settings.scheduler;
+  const auto in_task = [&](std::string_view name) { return types.member(task, name).offset; };
+  const Member entity = types.member(task, "se");
+  const Member io_wait = types.member(task, "in_iowait");
+  offsets.task_state = first_member(types, task, {"__state", "state"}).offset;
+  offsets.task_flags = in_task("flags");
+  offsets.task_on_cpu = in_task("on_cpu");
+  offsets.task_tid = in_task("pid");
+  offsets.task_comm = in_task("comm");
+  offsets.task_user_time = in_task("utime");
+  if (in_task("stime") != offsets.task_user_time + 8)
+    throw Error("this kernel lays out its tasks in an unknown way");
+  offsets.task_io_wait = io_wait.offset;
+  offsets.io_wait_bit = io_wait.bit;
+  offsets.task_entity = entity.offset;
+  if (const auto cpu = types.find_member(task, "cpu")) {
+    offsets.task_cpu = cpu->offset;
+  } else {
+    const Member info = types.member(task, "thread_info");
+    offsets.task_cpu = info.offset + types.member(info.type, "cpu").offset;
+  }
+  find_quota_offsets(types, entity.type, config);
+  config.thread_scan_id = types.find(BTF_KIND_FUNC, "bpf_iter_task", 0);
+}
+
+void find_offsets(TypeReader types, ProbeConfig& config) {
+  cb_settings& settings = config.settings;
   constexpr size_t fewest_task_members = 50;
   cb_offsets& offsets = settings.offsets;
   const uint32_t task = types.find(BTF_KIND_STRUCT, "task_struct", fewest_task_members);
@@ -79,11 +151,11 @@ void find_offsets(TypeReader types, cb_settings& settings) {
   offsets.task_leader = types.member(task, "group_leader").offset;
   if (settings.want_stacks) find_stack_offsets(types, task, offsets);
   if (settings.in_pid_namespace) find_pid_offsets(types, task, offsets);
-  if (settings.filter_cgroups || (settings.key_parts & CB_BY_CGROUP) != 0)
-    find_cgroup_offsets(types, task, settings);
+  if (config.follows_cgroups()) find_cgroup_offsets(types, task, settings);
+  if (settings.times_delays) find_scheduler_offsets(types, task, config);
 }
 
-void find_own_offsets(cb_settings& settings) {
+void find_own_offsets(ProbeConfig& config) {
   const Fd file(open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0)
@@ -93,7 +165,7 @@ void find_own_offsets(cb_settings& settings) {
   if (void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
       address != MAP_FAILED) {
     const std::unique_ptr<char, decltype(unmap)> mapped(static_cast<char*>(address), unmap);
-    return find_offsets(TypeReader({mapped.get(), size}), settings);
+    return find_offsets(TypeReader({mapped.get(), size}), config);
   }
   // Before Linux 6.16 it cannot be mapped, but the types that we need are near its start.
   constexpr size_t page = 4096;
@@ -109,19 +181,19 @@ void find_own_offsets(cb_settings& settings) {
     }
     return start;
   };
-  find_offsets(TypeReader({copy.get(), size}, fetch), settings);
+  find_offsets(TypeReader({copy.get(), size}, fetch), config);
 }
 
 }  // namespace
 
-void find_kernel_offsets(cb_settings& settings, const std::string& btf_file) {
-  if (btf_file.empty()) return find_own_offsets(settings);
+void find_kernel_offsets(ProbeConfig& config, const std::string& btf_file) {
+  if (btf_file.empty()) return find_own_offsets(config);
   const Owned<btf, btf__free> parsed(btf__parse(btf_file.c_str(), nullptr));
   if (!parsed)
     throw Error(btf_file + " holds no BTF; give the vmlinux or BTF file of this very kernel");
   uint32_t size = 0;
   const auto* start = static_cast<const char*>(btf__raw_data(parsed.get(), &size));
-  find_offsets(TypeReader({start, size}), settings);
+  find_offsets(TypeReader({start, size}), config);
 }
 
 }  // namespace corebusy

@@ -23,10 +23,17 @@ struct ProbeConfig {
   uint32_t task_rows = 0;  // 0 if each CPU has just one row
   uint32_t sample_rows = 0;
   uint32_t notice_bytes = 0;
+  uint32_t culprits = 0;
+  uint32_t thread_scan_id = 0;  // of the kernel's iterator over threads, among its types
+  bool throttling_is_estimate = false;
 
   [[nodiscard]] bool charges_tasks() const { return threads > 0; }
   [[nodiscard]] bool follows_cgroups() const {
     return settings.filter_cgroups || (settings.key_parts & CB_BY_CGROUP) != 0;
+  }
+  [[nodiscard]] size_t task_row_size() const {
+    return offsetof(cb_task_row, sums) + cb_reading_size(settings.hot_counter_count) +
+           (settings.times_delays ? sizeof(cb_delay_row) : 0);
   }
   // Rows and records end after the counters that they hold.
   template <typename Row>
@@ -34,8 +41,9 @@ struct ProbeConfig {
     return sizeof(Row) - sizeof(cb_reading) + cb_reading_size(settings.hot_counter_count);
   }
   [[nodiscard]] size_t task_key_size() const {
-    return settings.key_parts == CB_BY_CGROUP ? offsetof(cb_task_key, process_start_ns)
-                                              : sizeof(cb_task_key);
+    return (settings.key_parts & ~(CB_BY_CGROUP | CB_BY_IDLENESS)) == 0
+               ? offsetof(cb_task_key, process_start_ns)
+               : sizeof(cb_task_key);
   }
 };
 

@@ -113,12 +113,12 @@ std::optional<TypeReader::Member> TypeReader::find_member(uint32_t id, std::stri
   const size_t items = offset_of(id) + sizeof(type);
   for (size_t i = 0; i < BTF_INFO_VLEN(type.info); i++) {
     const auto item = value_at<btf_member>(items + i * sizeof(btf_member));
-    const uint32_t offset =
-        (BTF_INFO_KFLAG(type.info) != 0 ? BTF_MEMBER_BIT_OFFSET(item.offset) : item.offset) / 8;
+    const uint32_t bits =
+        BTF_INFO_KFLAG(type.info) != 0 ? BTF_MEMBER_BIT_OFFSET(item.offset) : item.offset;
     if (item.name_off != 0) {
-      if (is_named(item.name_off, name)) return Member{offset, plain_type(item.type)};
+      if (is_named(item.name_off, name)) return Member{bits / 8, plain_type(item.type), bits % 8};
     } else if (const auto inner = find_member(plain_type(item.type), name, depth + 1)) {
-      return Member{offset + inner->offset, inner->type};
+      return Member{bits / 8 + inner->offset, inner->type, inner->bit};
     }
   }
   return {};

@@ -18,8 +18,9 @@ class TypeReader {
   using Fetch = std::function<size_t(size_t offset, size_t size)>;
 
   struct Member {
-    uint32_t offset;  // in bytes
-    uint32_t type;    // without its pointers, arrays and qualifiers
+    uint32_t offset;   // in bytes
+    uint32_t type;     // without its pointers, arrays and qualifiers
+    uint32_t bit = 0;  // of a bit field, in its first byte
   };
 
   // Without `fetch`, all of `bytes` are in memory.
@@ -28,6 +29,7 @@ class TypeReader {
   // Comparing a name takes a read of its own, which `fewest_members` spares most types.
   uint32_t find(unsigned kind, std::string_view name, size_t fewest_members = 1);
   Member member(uint32_t type, std::string_view name);
+  std::optional<Member> find_member(uint32_t type, std::string_view name, int depth = 0);
   uint32_t size_of(uint32_t type) { return type_at(type).size; }
   uint32_t enumerator(std::string_view type, std::string_view name);
 
@@ -50,7 +52,6 @@ class TypeReader {
     return value_at<Item>(offset_of(id) + sizeof(btf_type) + index * sizeof(Item));
   }
   uint32_t plain_type(uint32_t id);
-  std::optional<Member> find_member(uint32_t type, std::string_view name, int depth);
 
   static constexpr uint32_t ids_per_milestone = 64;
 

@@ -4,50 +4,11 @@
 #include <algorithm>
 
 #include "model/event_rates.hpp"
+#include "report/figure_entry.hpp"
 #include "report/sample_frames.hpp"
 
 namespace corebusy {
 namespace {
-
-constexpr unsigned stat_rows = CpuRows | TaskRows;
-constexpr unsigned nmi_rows = NmiCpuRows | HandlerRows;
-constexpr unsigned clocked_rows = stat_rows | CodeRows | SampleRows;
-
-// A counter in Prometheus: `sum` over `unit`, wherever `known_if` is positive.
-struct Export {
-  unsigned kinds = 0;
-  const char* name = nullptr;
-  const char* help = nullptr;
-  double Usage::*sum = nullptr;
-  double Usage::*known_if = nullptr;
-  double unit = 1;
-};
-
-struct Setting {
-  const Run& run;
-  const ViewOptions& options;
-  RowKind kind;
-};
-
-struct Traits {
-  bool (*is_estimate)(const Row& row) = nullptr;
-  bool (*exists)(const Setting& setting) = nullptr;  // null for always
-  // Where this fails, tables say why once, rather than fill a column with dashes. It is not
-  // exported then either.
-  bool (*can_be_known)(const Run& run) = nullptr;
-  unsigned compared = 0;  // the kinds of row whose table of a comparison has it
-  Export exports[2]{};
-};
-
-struct FigureEntry {
-  const char* field;
-  const char* heading;
-  Style style;
-  unsigned in_table;
-  unsigned in_data;
-  Figure (*value)(const Row& row, const Usage& usage);
-  Traits traits{};
-};
 
 Figure if_measured(const Row& row, double value) {
   return row.usage.wall_ns > 0 ? Figure(value) : std::nullopt;
@@ -93,11 +54,6 @@ bool samples_an_event(const Setting& setting) { return !setting.run.sample_on.em
 constexpr Traits profiling_cost{
     .exists = [](const Setting& setting) { return setting.options.profiling_cost; }};
 
-#define FIGURE(formula)                                                                \
-  []([[maybe_unused]] const Row& row, [[maybe_unused]] const Usage& usage) -> Figure { \
-    return (formula);                                                                  \
-  }
-
 // clang-format off
 constexpr FigureEntry figure_table[] = {
   {"overhead_percent", "Overhead", Style::Share, CodeRows, CodeRows,
@@ -106,7 +62,7 @@ constexpr FigureEntry figure_table[] = {
   {"inclusive_percent", "Inclusive", Style::Share, CodeRows, CodeRows,
    FIGURE(row.label.empty() || row.inclusive_percent > 0 ? row.inclusive_percent : Figure()),
    {.exists = [](const Setting& setting) { return setting.options.has_inclusive_shares(); }}},
-  {"freq_mhz", "FREQ MHz", Style::Mhz, clocked_rows, clocked_rows,
+  {"freq_mhz", "FREQ MHz", Style::Mhz, clocked_rows, clocked_rows | WhyRows,
    FIGURE(usage.freq_mhz()),
    {.is_estimate = freq_is_estimate, .compared = stat_rows | CodeRows, .exports = {
      {stat_rows, "cycles_total", "Clock cycles during clocked_seconds_total.",
@@ -119,7 +75,7 @@ constexpr FigureEntry figure_table[] = {
      {stat_rows, "busy_seconds_total", "Time not idle.", &Usage::busy_ns, &Usage::wall_ns, 1e9},
      {CpuRows, "observed_seconds_total", "Time measured.",
       &Usage::wall_ns, &Usage::wall_ns, 1e9}}}},
-  {"core_busy_percent", "CORE_BUSY%", Style::Percent, clocked_rows, clocked_rows,
+  {"core_busy_percent", "CORE_BUSY%", Style::Percent, clocked_rows, clocked_rows | WhyRows,
    FIGURE(usage.core_busy_percent()),
    {.is_estimate = speed_is_estimate, .compared = stat_rows, .exports = {
      {stat_rows, "nominal_seconds_total",
@@ -209,7 +165,12 @@ constexpr FigureEntry figure_table[] = {
 };
 // clang-format on
 
-#undef FIGURE
+std::vector<std::reference_wrapper<const FigureEntry>> entries_for(const Run& run) {
+  std::vector<std::reference_wrapper<const FigureEntry>> entries(std::begin(figure_table),
+                                                                 std::end(figure_table));
+  if (run.has_lost_time) std::ranges::copy(lost_time_figures(), std::back_inserter(entries));
+  return entries;
+}
 
 bool can_be_known(const FigureEntry& entry, const Run& run) {
   return entry.traits.can_be_known == nullptr || entry.traits.can_be_known(run);
@@ -231,7 +192,7 @@ void add_delta_columns(std::vector<Column>& columns, const Run& run) {
 
 std::vector<Column> figure_columns(const Run& run, const ViewOptions& options, RowKind kind) {
   std::vector<Column> columns;
-  for (const FigureEntry& entry : figure_table) {
+  for (const FigureEntry& entry : entries_for(run)) {
     const Traits& traits = entry.traits;
     if ((entry.in_data & kind) == 0) continue;
     if (traits.exists != nullptr && !traits.exists({run, options, kind})) continue;
@@ -265,10 +226,12 @@ std::vector<Column> figure_columns(const Run& run, const ViewOptions& options, R
 
 std::vector<Series> exported_series(const Run& run, RowKind kind) {
   std::vector<Series> series;
-  for (const FigureEntry& entry : figure_table) {
+  for (const FigureEntry& entry : entries_for(run)) {
     for (const Export& counter : entry.traits.exports) {
       if ((counter.kinds & kind) == 0 || !can_be_known(entry, run)) continue;
       series.push_back({counter.name, counter.help, [&counter](const Usage& usage) {
+                          if (counter.formula != nullptr)
+                            return ratio(counter.formula(usage), counter.unit);
                           return usage.*counter.known_if > 0 ? usage.*counter.sum / counter.unit
                                                              : Figure();
                         }});

@@ -41,6 +41,9 @@ class Gatherer {
 // For rows that are CPUs, or groups of CPUs.
 std::unique_ptr<Gatherer> cpu_gatherer(const Scope& scope);
 
+// For rows of exact figures per task, whatever they are grouped by.
+std::unique_ptr<Gatherer> task_gatherer(const Scope& scope);
+
 // The parts of a key that come from a place and from a task. Either may be null.
 RowKey key_of(const ViewOptions& options, const Place* place, const Task* task);
 

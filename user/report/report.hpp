@@ -82,8 +82,9 @@ struct Report {
   Row all_cpus;
   std::vector<Row> cpus;  // the whole of each CPU, whatever the rows are
   Sampling sampling;
-  std::vector<Frame> frames;    // that the stacks refer to
-  std::vector<Origin> origins;  // that the frames refer to
+  std::vector<Culprit> culprits;  // cause by cause, and largest first
+  std::vector<Frame> frames;      // that the stacks refer to
+  std::vector<Origin> origins;    // that the frames refer to
   std::shared_ptr<const StackTable> stacks;
   std::optional<Spread> spread;
   bool is_summary = false;

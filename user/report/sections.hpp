@@ -66,8 +66,22 @@ struct Histograms {
   std::map<std::string, Histogram> by_title;
 };
 
-using Section =
-    std::variant<Heading, Remark, RowList, SampleLines, Listing, Facts, EventCounts, Histograms>;
+// For both: where the wanted time went.
+struct Ledger {
+  struct Entry {
+    std::optional<Cause> cause;  // none for the running time, which only people get here
+    double ns = 0;
+    Figure percent;
+    bool is_estimate = false;
+    std::span<const Culprit> culprits;
+    std::string words;  // empty if it is too small to tell people of
+  };
+
+  std::vector<Entry> entries;
+};
+
+using Section = std::variant<Heading, Remark, RowList, SampleLines, Listing, Facts, Ledger,
+                             EventCounts, Histograms>;
 using Sections = std::vector<Section>;
 
 // Formats for programs always give the report's own rows, total and events, and then these.

@@ -156,10 +156,14 @@ RowKind stat_row_kind(const ViewOptions& options, const Run& run) {
 }
 
 std::unique_ptr<Gatherer> stat_gatherer(const Scope& scope) {
-  return scope.kind == TaskRows ? std::make_unique<TaskGatherer>(scope) : cpu_gatherer(scope);
+  return scope.kind == TaskRows ? task_gatherer(scope) : cpu_gatherer(scope);
 }
 
 }  // namespace
+
+std::unique_ptr<Gatherer> task_gatherer(const Scope& scope) {
+  return std::make_unique<TaskGatherer>(scope);
+}
 
 constinit const ViewDescriptor stat_view{.name = "stat",
                                          .keys = stat_keys,

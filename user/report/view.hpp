@@ -15,9 +15,10 @@ namespace corebusy {
 struct ViewDescriptor;
 
 // The table of views. Each is described in a file of its own, such as stat_view.cpp.
-extern const ViewDescriptor stat_view, nmi_view, profile_view, samples_view;
-enum class View { Stat, Nmi, Profile, Samples };
-inline constexpr std::array view_table{&stat_view, &nmi_view, &profile_view, &samples_view};
+extern const ViewDescriptor stat_view, why_view, nmi_view, profile_view, samples_view;
+enum class View { Stat, Why, Nmi, Profile, Samples };
+inline constexpr std::array view_table{&stat_view, &why_view, &nmi_view, &profile_view,
+                                       &samples_view};
 
 enum class Key {
   Cpu,
@@ -45,6 +46,7 @@ enum RowKind : unsigned {
   HandlerRows = 8,
   CodeRows = 16,
   SampleRows = 32,
+  WhyRows = 1024,
 };
 
 // How to show a run.

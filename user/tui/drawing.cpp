@@ -8,14 +8,17 @@
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/grid.hpp"
+#include "format/table_sections.hpp"
 #include "model/cgroup_names.hpp"
 #include "report/figures.hpp"
+#include "report/ledger.hpp"
 #include "tui/live_view.hpp"
 
 namespace corebusy {
 namespace {
 
-constexpr std::array tab_titles{"CPUs", "Processes", "Cgroups", "Symbols", "NMIs"};
+constexpr int shortest_name = 10;  // the room that the last column needs beyond its heading
+constexpr std::array tab_titles{"CPUs", "Processes", "Cgroups", "Symbols", "NMIs", "Why"};
 
 std::string machine_figures(const Report& report) {
   const std::vector<Column> columns = figure_columns(report.run, {}, CpuRows);
@@ -48,13 +51,22 @@ void LiveView::draw() {
     draw_help();
   } else {
     if (report_) terminal_.put(1, 0, machine_figures(*report_));
-    const int line =
-        3 + bars_.draw(terminal_, 2, (last_line - 3) / (focus_.tab == Tab::Cpus ? 2 : 4));
+    int line = 3 + bars_.draw(terminal_, 2, (last_line - 3) / (focus_.tab == Tab::Cpus ? 2 : 4));
+    if (report_ && report_->kind == WhyRows) line = draw_ledger(line);
     draw_rows(line, last_line - 1 - line);
     if (report_) terminal_.put(last_line - 1, 0, own_cost_sentence(report_->period), Look::Dim);
   }
   terminal_.put(last_line, 0, status(), editing_ ? Look::Bold : Look::Dim);
   terminal_.show();
+}
+
+// Returns the next free line.
+int LiveView::draw_ledger(int line) {
+  if (!report_) return line;
+  terminal_.put(line++, 0, printable(verdict_sentence(*report_)), Look::Bold);
+  const Grid grid = grid_of(ledger_of(*report_));
+  for (size_t i = 0; i < grid.size(); i++) terminal_.put(line++, 0, grid.line(i));
+  return line + 1;
 }
 
 void LiveView::draw_rows(int first_line, int lines) {
@@ -91,7 +103,14 @@ void LiveView::draw_rows(int first_line, int lines) {
       return column.field == spare && !column.heading.ends_with('*');
     });
   }
-  const Grid grid = grid_of(columns, nullptr, visible);
+  Grid grid = grid_of(columns, nullptr, visible);
+  for (auto spare = lost_time_fields.rbegin(); spare != lost_time_fields.rend(); ++spare) {
+    if (std::cmp_less_equal(display_width(grid.line(0)), terminal_.width() - shortest_name)) break;
+    std::erase_if(columns, [&](const Column& column) {
+      return column.field == *spare && !column.heading.ends_with('*');
+    });
+    grid = grid_of(columns, nullptr, visible);
+  }
   terminal_.put(first_line, 0, grid.line(0), Look::Bold);
   for (int i = 0; i < std::ssize(visible); i++) {
     const Look look = scroll_ + i == cursor_ ? Look::Reverse : Look::Plain;
@@ -106,7 +125,7 @@ void LiveView::draw_rows(int first_line, int lines) {
 
 void LiveView::draw_help() {
   constexpr std::array lines{
-      "1 to 5, Tab, Left, Right   choose a tab; only its hooks are attached",
+      "1 to 6, Tab, Left, Right   choose a tab; only its hooks are attached",
       "Up, Down, PgUp, PgDn       choose a row",
       "Enter                      drill from a cgroup to its processes to their symbols",
       "Esc, Backspace             clear the filter, or go back up",
@@ -120,6 +139,7 @@ void LiveView::draw_help() {
       "FREQ MHz     the clock while running; ~ marks an estimate",
       "CPU%         the share of time not idle; for a task, 100 is one CPU",
       "CORE_BUSY%   actual over nominal speed; above 100 in turbo",
+      "WAIT%        runnable but waiting for a CPU; THROT% is held back by a quota",
       "Overhead     a symbol's share of all busy time",
       "The bars     each CPU's CPU% and Freq, then its CPU% in the latest refreshes",
   };

@@ -8,10 +8,11 @@
 namespace corebusy {
 namespace {
 
-constexpr int tab_count = 5;
+constexpr int tab_count = 6;
 
 std::string_view usual_order(const Report& report) {
   if (report.kind == CodeRows) return "overhead_percent";
+  if (report.kind == WhyRows) return "lost_s";
   if (report.kind == HandlerRows) return "nmi_percent";
   return report.options.by_tasks() ? "cpu_percent" : "cpu";
 }
@@ -40,6 +41,8 @@ ViewOptions Focus::view() const {
       return {.view = View::Nmi,
               .by = parse_keys(View::Nmi, ""),
               .columns = {"calls", "handled", "mean_ns", "max_ns", "nmi_percent"}};
+    case Tab::Why:
+      return {.view = View::Why, .by = {Key::Process}};
     default:
       return {.by = {Key::Cpu}};
   }
@@ -48,6 +51,10 @@ ViewOptions Focus::view() const {
 void LiveView::start(const Run& run) {
   fail("");
   options_ = focus_.view();
+  if (options_.view == View::Stat && run.has_lost_time) {
+    for (const std::string_view field : lost_time_fields)
+      options_.columns.push_back('+' + std::string(field));
+  }
   tally_.emplace(run, options_);
 }
 
@@ -169,6 +176,7 @@ void LiveView::drill_down() {
     deeper = {Tab::Processes, row.key.cgroup};
   if (focus_.tab == Tab::Processes && row.key.pid > 0)
     deeper = {Tab::Symbols, focus_.cgroup, row.key.pid, row.comm};
+  if (focus_.tab == Tab::Why && row.key.pid > 0) deeper = {Tab::Why, "", row.key.pid, row.comm};
   if (deeper == focus_) return;
   trail_.push_back(std::exchange(focus_, std::move(deeper)));
   filter_.clear();
