@@ -121,11 +121,12 @@ void CpuCollector::time_window(Window& window) {
   const uint64_t last_edge_ns = edge_ns_;
   uint64_t spans_ns = 0;
   uint64_t spans = 0;
-  for (const auto& [id, cpu] : cpus_) {
+  for (auto& [id, cpu] : cpus_) {
     if (!cpu.reached) continue;
     edge_ns_ = time_of(probes_.cpu(id).edge);
-    spans_ns += cpu.online ? edge_ns_ - time_of(cpu.last) : 0;
-    spans += cpu.online ? 1 : 0;
+    if (!cpu.online || std::exchange(cpu.started_late, false)) continue;
+    spans_ns += edge_ns_ - time_of(cpu.last);
+    spans++;
   }
   own_clock_at_edge_ns_ = clock_ns();
   window.unix_time_ns = clock_ns(CLOCK_REALTIME);
@@ -135,7 +136,11 @@ void CpuCollector::time_window(Window& window) {
 
 unsigned CpuCollector::collect(Window& window) {
   bank_ ^= 1;
-  for (auto& [id, cpu] : cpus_) cpu.reached = probes_.edge(id, bank_);
+  for (auto& [id, cpu] : cpus_) {
+    cpu.reached = probes_.edge(id, bank_);
+    // Its hooks start as soon as it comes back, and must then fill the same bank as the others.
+    if (!cpu.reached) probes_.cpu(id).edge.bank = bank_;
+  }
   time_window(window);
   const bool suspended = was_suspended();
   changed_.clear();
@@ -153,6 +158,7 @@ unsigned CpuCollector::collect(Window& window) {
       counters_.reopen(id);
       cpu.place = locate_(id);
       start(id, cpu);
+      cpu.started_late = true;
     }
     window.cpus.push_back({.place = cpu.place, .partial = true});
   }

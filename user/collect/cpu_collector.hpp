@@ -38,6 +38,7 @@ class CpuCollector {
     Place place;
     bool online = false;
     bool reached = false;  // by the latest edge
+    bool started_late = false;  // after that edge, as its counters had to be opened anew
     uint64_t open_slots = 0;
     cb_edge last{};
     cb_reading sums{};

@@ -45,7 +45,7 @@ double TimeSampler::first_cycles_per_ns(int cpu) const {
     if (rate > 0.1 && rate < 10) return *rate;
   }
   const uint64_t probed = state.probe.lines[state.probe.version & 1].rate;
-  return probed > 0 ? probed / 65536.0 : tsc.value_or(3);
+  return probed > 0 ? probed / 65536.0 : tsc > 0.1 ? *tsc : 3;
 }
 
 void TimeSampler::open(int id) {
