@@ -5,6 +5,7 @@ _corebusy_keys() {
 	local stat='cpu core socket node type process thread comm cgroup'
 	case $1 in
 	stat) echo "$stat" ;;
+	why) echo process thread comm cgroup cpu ;;
 	nmi) echo cpu handler ;;
 	profile) echo comm pid tid cgroup cpu dso symbol line ;;
 	top) echo cpu process cgroup symbol handler ;;
@@ -25,7 +26,8 @@ _corebusy_value() {
 	local choices=
 	case $2 in
 	--by) choices=$(_corebusy_keys "$1") ;;
-	--view) choices='stat nmi profile' ;;
+	--view) choices='stat why nmi profile' ;;
+	--source) choices='aperf cycles cycles-time probe' ;;
 	--format)
 		choices='table json csv'
 		[[ $1 == @(profile|record|report) ]] && choices+=' folded svg pprof'
@@ -34,7 +36,7 @@ _corebusy_value() {
 		choices='cycles= ref-cycles= tsc= aperf= mperf='
 		compopt -o nospace 2>/dev/null
 		;;
-	-e | --event)
+	-e | --event | --sample-on)
 		choices='cpu-clock task-clock context-switches cpu-migrations page-faults cycles ref-cycles
 			instructions branches branch-misses cache-references cache-misses'
 		;;

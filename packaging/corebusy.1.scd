@@ -38,6 +38,10 @@ Kernel symbols need CAP_SYSLOG.
 	The three figures and NMI overhead per row, then event counts and rates.
 	This is the default. It measures for one second unless told otherwise.
 
+*why*
+	How much of the CPU time that tasks wanted was lost, and to what: a quota,
+	other tasks, interrupts, NMIs, the hypervisor or a slow clock. For one second.
+
 *nmi*
 	NMIs per CPU and handler, until interrupted.
 
@@ -136,8 +140,14 @@ An option means the same in each command that takes it. *corebusy* _command_
 *--counter* _role_=_event_
 	Feed cycles, ref-cycles, tsc, aperf or mperf from another event.
 
+*--source* _source_
+	Take Freq only from aperf, cycles, cycles-time or probe.
+
 *-F*, *--rate* _Hz_
 	Samples per second on each CPU. The default is 999.
+
+*--sample-on* _event_
+	Sample on this event or tracepoint instead of time.
 
 *-g*, *--stacks*
 	Call stacks.
@@ -237,8 +247,12 @@ An option means the same in each command that takes it. *corebusy* _command_
 	Make *serve* replace _file_ every interval. It then listens only if
 	*--listen* is given too.
 
+*--no-lost-time*
+	Make *serve* leave out waits, throttling and interrupts, and so their cost
+	at each context switch.
+
 *-v*, *--verbose*
-	Show libbpf's log.
+	Show the logs of the BPF verifier and of libbpf.
 
 *-h*, *--help*
 	Show the options and examples.

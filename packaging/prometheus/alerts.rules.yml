@@ -26,6 +26,29 @@ groups:
             NMIs flood CPU {{ $labels.cpu }} of {{ $labels.instance }};
             `corebusy nmi` names the handler
 
+      - alert: CorebusyThrottled
+        expr: >-
+          cgroup:corebusy_throttled_percent:rate5m > 25 and cgroup:corebusy_cpu_percent:rate5m > 5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.cgroup }} on {{ $labels.instance }} loses
+            {{ $value | printf "%.0f" }}% of the CPU time that it wants to a quota
+
+      - alert: CorebusyWaiting
+        expr: >-
+          instance:corebusy_waiting_percent:rate5m > 25
+          and sum without (cpu) (rate(corebusy_cpu_wanted_seconds_total[5m])) > 0.5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Tasks on {{ $labels.instance }} wait for {{ $value | printf "%.0f" }}% of the CPU time
+            that they want; `corebusy why` says behind whom
+
       - alert: CorebusyLostData
         expr: >-
           increase(corebusy_lost_total[15m]) > 0

@@ -73,3 +73,30 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations: {summary: corebusy's figures from a are 8m 0s old}
+
+  - name: /a is busy and throttled, /b nearly idle; the tasks of a wait much, those of b little
+    interval: 1m
+    input_series:
+      - {series: 'corebusy_cgroup_wanted_seconds_total{instance="a",cgroup="/a"}', values: 0+60x20}
+      - {series: 'corebusy_cgroup_busy_seconds_total{instance="a",cgroup="/a"}', values: 0+30x20}
+      - {series: 'corebusy_cgroup_throttled_seconds_total{instance="a",cgroup="/a"}', values: 0+30x20}
+      - {series: 'corebusy_cgroup_wanted_seconds_total{instance="a",cgroup="/b"}', values: 0+2x20}
+      - {series: 'corebusy_cgroup_busy_seconds_total{instance="a",cgroup="/b"}', values: 0+1x20}
+      - {series: 'corebusy_cgroup_throttled_seconds_total{instance="a",cgroup="/b"}', values: 0+1x20}
+      - {series: 'corebusy_cpu_wanted_seconds_total{instance="a",cpu="0"}', values: 0+120x20}
+      - {series: 'corebusy_cpu_wait_seconds_total{instance="a",cpu="0"}', values: 0+60x20}
+      - {series: 'corebusy_cpu_wanted_seconds_total{instance="b",cpu="0"}', values: 0+60x20}
+      - {series: 'corebusy_cpu_wait_seconds_total{instance="b",cpu="0"}', values: 0+3x20}
+    alert_rule_test:
+      - alertname: CorebusyThrottled
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, cgroup: /a, severity: warning}
+            exp_annotations: {summary: /a on a loses 50% of the CPU time that it wants to a quota}
+      - alertname: CorebusyWaiting
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: >-
+                Tasks on a wait for 50% of the CPU time that they want; `corebusy why` says behind whom

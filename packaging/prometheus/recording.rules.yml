@@ -44,3 +44,17 @@ groups:
         expr: >-
           100 * rate(corebusy_cgroup_nominal_seconds_total[5m])
           / (rate(corebusy_cgroup_rated_seconds_total[5m]) > 0)
+
+      # Shares of the time that threads wanted.
+      - record: instance:corebusy_waiting_percent:rate5m
+        expr: >-
+          100 * sum without (cpu) (rate(corebusy_cpu_wait_seconds_total[5m]))
+          / (sum without (cpu) (rate(corebusy_cpu_wanted_seconds_total[5m])) > 0)
+      - record: cgroup:corebusy_waiting_percent:rate5m
+        expr: >-
+          100 * rate(corebusy_cgroup_wait_seconds_total[5m])
+          / (rate(corebusy_cgroup_wanted_seconds_total[5m]) > 0)
+      - record: cgroup:corebusy_throttled_percent:rate5m
+        expr: >-
+          100 * rate(corebusy_cgroup_throttled_seconds_total[5m])
+          / (rate(corebusy_cgroup_wanted_seconds_total[5m]) > 0)

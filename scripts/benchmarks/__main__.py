@@ -7,7 +7,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import flight, formats, mappings, nmi, noise, profile, scale, serve, stat, tasks
+from . import flight, formats, mappings, nmi, noise, profile, scale, serve, stat, tasks, why
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -28,6 +28,8 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "nmi-handler": (nmi.handler_cost, 3),
     "nmi-start": (nmi.start_up, 3),
     "switch": (tasks.switch_cost, 9),
+    "why-switch": (why.switch_cost, 5),
+    "why-memory": (why.memory, 1),
     "sleepers": (tasks.sleeping_tasks, 3),
     "top": (tasks.live_view, 3),
     "scrape": (serve.scrape_cost, 5),

@@ -79,7 +79,7 @@ def test_completion_follows_the_context(words, expected):
     assert complete(*words) == expected
 
 
-@pytest.mark.parametrize("command", ["stat", "nmi", "profile", "report"])
+@pytest.mark.parametrize("command", ["stat", "why", "nmi", "profile", "report"])
 def test_completed_keys_are_accepted(command):
     keys = complete(command, "--by", "")
     assert keys

@@ -34,6 +34,8 @@ void Replay::require_what_is_asked_for() const {
       throw Error(fmt::format("{} holds no {}{}; record with {}", path_, what,
                               excerpt_.is_directory() ? " for all of this time" : "", option));
   };
+  require(!asks_for_lost_time(options_) || run().has_lost_time, "account of lost time",
+          "--view why, or --by process");
   require(!view.by_tasks() || run().has_tasks, "exact figures per task",
           fmt::format("--by {}, or see the sampled ones with --view profile",
                       view.name_of(view.by.front())));
@@ -78,6 +80,11 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
   while (std::optional<Window> window = excerpt_.next()) {
     keep_chosen_cpus(*window);
     tasks_.apply_to(*window);
+    if (narrows_tasks() && options_.view.view == View::Why) {
+      window->culprits.clear();
+      window->unavailable.push_back(
+          {"culprits", "they are recorded for all tasks together; leave out -p, -G and --comm"});
+    }
     if (options_.view.descriptor().is_sampled) late_names_.apply_to(*window);
     if (splits_runs_) window->command.reset();
     // An edge can be late, but never early. Counted from another edge, it can be either.
@@ -110,6 +117,7 @@ void Replay::keep_chosen_cpus(Window& window) {
   keep(window.code);
   keep(window.samples);
   keep(window.slow_nmis);
+  keep(window.culprits);
   std::erase_if(window.culprits, [&](const Culprit& culprit) {
     return culprit.cpu >= 0 && is_left_out(culprit.cpu);
   });

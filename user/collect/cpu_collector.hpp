@@ -37,7 +37,7 @@ class CpuCollector {
   struct Cpu {
     Place place;
     bool online = false;
-    bool reached = false;  // by the latest edge
+    bool reached = false;       // by the latest edge
     bool started_late = false;  // after that edge, as its counters had to be opened anew
     uint64_t open_slots = 0;
     cb_edge last{};

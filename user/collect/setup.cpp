@@ -124,6 +124,7 @@ void Setup::choose_lost_time(const Host& host) {
     return;
   }
   config.settings.times_delays = run.has_lost_time = true;
+  run.times_sleep = plan.filters_tasks() || !plan.cgroup.empty();
   config.settings.names_culprits = plan.culprits;
   plan.wants_cgroups |= plan.culprits;
 }
@@ -133,10 +134,9 @@ void Setup::choose_identities(const Host& host) {
   const bool samples = plan.sample_rate > 0;
   const bool uses_cgroups = plan.needs_cgroups || plan.wants_cgroups || !plan.cgroup.empty();
   const bool names_processes = plan.needs_pids || plan.needs_threads || samples;
-  settings.key_parts = (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) |
-                       (plan.needs_threads ? CB_BY_THREAD : 0) |
-                       (plan.needs_comms || plan.culprits ? CB_BY_COMM : 0) |
-                       (plan.lost_time ? CB_BY_IDLENESS : 0);
+  settings.key_parts =
+      (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) | (plan.needs_threads ? CB_BY_THREAD : 0) |
+      (plan.needs_comms || plan.culprits ? CB_BY_COMM : 0) | (plan.lost_time ? CB_BY_IDLENESS : 0);
   settings.want_stacks = run.has_stacks = plan.stacks;
   settings.cut_at_renames = plan.needs_comms || samples;
   settings.in_pid_namespace = (plan.charges_tasks() || plan.nmi_handlers) && in_pid_namespace(host);

@@ -70,6 +70,7 @@ struct Run {
   uint32_t repeats = 0;   // of the command, if it is run more than once
   bool has_lost_time = false;
   bool throttling_is_estimate = false;
+  bool times_sleep = false;  // which takes a filter on tasks
 };
 
 }  // namespace corebusy

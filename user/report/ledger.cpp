@@ -145,7 +145,7 @@ std::string closing_sentences(const Report& report, const Ledger& ledger) {
   constexpr double least_told_ns = 1e6;
   const LostTime& lost = report.total.usage.lost;
   std::vector<std::string> pauses;
-  if (!report.run.subject.empty() && lost.sleeping_ns >= least_told_ns)
+  if (report.run.times_sleep && lost.sleeping_ns >= least_told_ns)
     pauses.push_back("slept for " + duration_text(lost.sleeping_ns));
   if (lost.io_wait_ns >= least_told_ns)
     pauses.push_back("waited for I/O for " + duration_text(lost.io_wait_ns));

@@ -78,8 +78,7 @@ constexpr FigureEntry table[] = {
   {"slow_clock_s", "Slow clock", Style::Seconds, 0, WhyRows,
    FIGURE(seconds(usage.lost_ns(SlowClock))), {.is_estimate = clock_is_estimate}},
   {"sleeping_s", "Sleeping", Style::Seconds, 0, WhyRows,
-   FIGURE(row.context.run->subject.empty() ? Figure()
-                                           : seconds(known<&LostTime::sleeping_ns>(usage)))},
+   FIGURE(row.context.run->times_sleep ? seconds(known<&LostTime::sleeping_ns>(usage)) : Figure())},
   {"io_wait_s", "I/O wait", Style::Seconds, 0, WhyRows,
    FIGURE(seconds(known<&LostTime::io_wait_ns>(usage)))},
 

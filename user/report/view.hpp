@@ -46,7 +46,7 @@ enum RowKind : unsigned {
   HandlerRows = 8,
   CodeRows = 16,
   SampleRows = 32,
-  WhyRows = 1024,
+  WhyRows = 64,
 };
 
 // How to show a run.

@@ -45,7 +45,7 @@ void explain_why(Report& report) {
     explain_unknown(report, "slow_clock",
                     probe != nullptr ? probe->reason : "the actual or nominal clock is unknown");
   }
-  if (report.run.subject.empty() && !report.options.is_for_people())
+  if (!report.run.times_sleep && !report.options.is_for_people())
     explain_unknown(report, "sleeping_s", "it is timed only for a command, -p or -G");
   // The other notes on counters say nothing about lost time.
   if (!report.options.is_for_people()) return;

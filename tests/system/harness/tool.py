@@ -16,6 +16,8 @@ def _with_options(args, *options):
 
 def _with_defaults(args, *options):
     """Adds options before the others, which can then override them."""
+    if args[:1] == ("report",):
+        return list(args)
     start = next((at for at, arg in enumerate(args) if str(arg).startswith("-")), len(args))
     return [*args[:start], *options, *args[start:]]
 

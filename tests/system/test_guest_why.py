@@ -1,0 +1,137 @@
+"""Lost time on other kernels: cgroup v2, starvation, I/O, NMIs, interrupts and the clock."""
+
+import pytest
+from pytest import approx
+
+from harness.guest import X86_5_10, X86_6_1, X86_6_12, X86_NEWEST
+from harness.guest_pmu import INTEL
+from harness.guest_results import report_of, reports_of
+from harness.lost_time import assert_adds_up, cause, first_cause, points
+from harness.output import json_lines
+
+pytestmark = pytest.mark.guest
+
+QUOTA = """
+    cp workload backup
+    cd /sys/fs/cgroup
+    echo +cpu >cgroup.subtree_control
+    mkdir svc svc/inner
+    echo +cpu >svc/cgroup.subtree_control
+    echo 25000 100000 >svc/cpu.max
+"""
+
+
+def watched(neighbour):
+    """Prints the report, and the kernel's accounts between its two edges."""
+    return f"""
+        {"taskset -c 1 ./backup spin seconds=600 &" if neighbour else ""}
+        start_spinner 1
+        echo $spinner >/sys/fs/cgroup/svc/inner/cgroup.procs
+        accounts() {{
+            read -r now _ </proc/uptime
+            read -r _ delay _ </proc/$spinner/schedstat
+            while read -r name value; do
+                [ $name != throttled_usec ] || echo "[$now, ${{value}}e-6, ${{delay}}e-9]" >>accounts
+            done </sys/fs/cgroup/svc/cpu.stat
+        }}
+        rm -f accounts
+        taskset -p 1 $$ >/dev/null
+        start_corebusy why -G /svc -d 1h --format json
+        accounts; sleep 5; accounts
+        stop_corebusy
+        cat accounts
+    """
+
+
+SECTIONS = {
+    "set up": QUOTA,
+    "quota": watched(neighbour=False),
+    "quota and neighbour": watched(neighbour=True),
+    # Nothing is kept back for ordinary tasks, so the spinner never runs.
+    "starved": """
+        taskset -p 1 $$ >/dev/null
+        echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+        [ ! -e /sys/kernel/debug/sched ] && mount -t debugfs none /sys/kernel/debug
+        for server in /sys/kernel/debug/sched/fair_server/cpu1/runtime; do
+            [ ! -e $server ] || echo 0 >$server
+        done
+        start_spinner 1
+        when_ready taskset -c 1 ./backup spin seconds=8 ready=3
+        hog=$!
+        chrt -f -p 1 $hog >/dev/null
+        corebusy why -p $spinner -I 0.3 -n 2 --format json
+        kill $hog
+    """,
+}
+
+
+@pytest.fixture(scope="module", params=[X86_5_10, X86_6_1, X86_6_12, X86_NEWEST], ids=str)
+def guest(request):
+    return request.param.run(SECTIONS)
+
+
+@pytest.mark.parametrize("section", ["quota", "quota and neighbour"])
+def test_an_ancestors_quota_on_cgroup_v2(guest, section):
+    report, before, after = json_lines(guest[section].expect().stdout)
+    seconds, throttled, delayed = (new - old for old, new in zip(before, after))
+    assert_adds_up(report)
+    assert first_cause(report) == ("throttled", "/svc")
+    assert cause(report, "throttled")["percent"] == points(100 * throttled / seconds)
+    assert cause(report, "waiting")["percent"] == points(100 * (delayed - throttled) / seconds)
+    if section != "quota":
+        assert cause(report, "waiting")["culprits"][0]["name"] == "backup"
+
+
+def test_a_task_that_never_runs_lost_it_all(guest):
+    for report in reports_of(guest["starved"]):
+        assert first_cause(report) == ("waiting", "backup")
+        assert (report["total"]["running_s"], report["total"]["lost_percent"]) == (0, 100)
+        assert report["total"]["wanted_s"] == approx(report["duration_s"], rel=0.1)
+
+
+WHY = "corebusy why --format json -o - --"
+SPIN = "load run 1 a:0:1000 >/dev/null"
+NMIS = "pmu nmi_us=200; when_ready corebusy profile -F 1000 -o /dev/null --ready-fd 3"
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return INTEL.run(
+        {
+            "slow": f"pmu mhz=1200; {WHY} sh -c '{SPIN}'",
+            "turbo": f"pmu mhz=3000; {WHY} sh -c '{SPIN}'",
+            "nmis": f"{NMIS}; measure '{SPIN}' why -d 1h --format json",
+            "nmis and slow": f"pmu mhz=1000; {NMIS}; measure '{SPIN}' why -d 1h --format json",
+            "timer": f"""
+                when_ready corebusy profile --counter cycles=msr/tsc/ -F 2000 -o /dev/null --ready-fd 3
+                {WHY} workload gaps seconds=1
+            """,
+        },
+        smp=1,
+    )
+
+
+def test_a_slow_clock_is_a_part_of_running(simulated):
+    slow, turbo = report_of(simulated["slow"]), report_of(simulated["turbo"])
+    assert_adds_up(slow)
+    assert first_cause(slow) == ("slow_clock", None)
+    assert cause(slow, "slow_clock")["percent"] == points(40)
+    assert cause(turbo, "slow_clock")["time_s"] == 0
+
+
+@pytest.mark.parametrize("section, slowness", [("nmis", 0), ("nmis and slow", 0.5)])
+def test_nmis_are_named_by_handler(simulated, section, slowness):
+    report, truth = json_lines(simulated[section].expect().stdout)
+    assert_adds_up(report)
+    nmi = cause(report, "nmi")
+    assert first_cause(report)[0] == ("slow_clock" if slowness else "nmi")
+    assert nmi["culprits"][0]["name"] == "perf_event_nmi_handler"
+    assert nmi["time_s"] >= truth["cpus"][0]["nmi_count"] * 200e-6
+    assert cause(report, "slow_clock")["time_s"] == approx(slowness * report["total"]["running_s"], rel=0.02)
+
+
+def test_interrupts_are_what_a_busy_loop_misses(simulated):
+    gaps, report = json_lines(simulated["timer"].expect().stdout)
+    print(gaps, report)
+    assert first_cause(report) == ("irq", "local timer")
+    assert False

@@ -1,0 +1,211 @@
+"""Lost time, against cpu.stat, /proc/PID/schedstat and the workloads' own timing."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from harness.lost_time import assert_adds_up, cause, first_cause, points
+from harness.noise import attempts, noisy
+from harness.output import row
+from harness.process import wait_until
+from harness.workloads import WORK_CPU
+
+
+class Quota:
+    """A cgroup with a quota, and a child of it, on whichever version has the cpu controller."""
+
+    def __init__(self, cgroups, percent):
+        self.is_v1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+        self.limited, self.inner = (cgroups.make(name, v1="cpu" if self.is_v1 else None) for name in ("svc", "svc/inner"))
+        if self.is_v1:
+            (self.limited.path / "cpu.cfs_quota_us").write_text(str(1000 * percent))
+            return
+        if "cpu" not in (self.limited.path.parent / "cgroup.controllers").read_text().split():
+            pytest.skip("the cpu controller is not enabled here; test_guest_why.py has quotas too")
+        (self.limited.path.parent / "cgroup.subtree_control").write_text("+cpu")
+        (self.limited.path / "cpu.max").write_text(f"{1000 * percent} 100000")
+
+    def throttled_seconds(self):
+        stat = dict(line.split() for line in (self.limited.path / "cpu.stat").read_text().splitlines())
+        return int(stat["throttled_time"]) / 1e9 if self.is_v1 else int(stat["throttled_usec"]) / 1e6
+
+
+def waited_seconds(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e9
+
+
+@pytest.fixture
+def neighbour(workloads, spawn, cgroups, tmp_path):
+    def start(seconds=60, prefix=()):
+        program, *rest = workloads.argv("spin", seconds=seconds)
+        shutil.copy(program, tmp_path / "backup")
+        cgroup = cgroups.make("batch")
+        process = spawn(*prefix, tmp_path / "backup", *rest, cpu=WORK_CPU, cgroup=cgroup)
+        wait_until(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "backup\n")
+        return cgroup
+
+    return start
+
+
+def observe(corebusy, options, *oracles):
+    """The report on two seconds, and each oracle's growth in percent of that time.
+
+    The kernel's accounts grow only when a wait ends. A whole number of quota periods cancels that.
+    """
+    why = corebusy.start("why", *options, "-d1h", "--format=json")
+    before, start = [oracle() for oracle in oracles], time.monotonic()
+    time.sleep(2)
+    growth = [100 * (oracle() - old) / (time.monotonic() - start) for oracle, old in zip(oracles, before)]
+    report = why.stop().expect().report
+    assert_adds_up(report)
+    return report, *growth
+
+
+@pytest.mark.parametrize("percent, place", [(30, "limited"), (70, "inner")])
+def test_a_quota_is_named_also_an_ancestors(corebusy, workloads, cgroups, percent, place):
+    quota = Quota(cgroups, percent)
+    workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=getattr(quota, place))
+    report, throttled = observe(corebusy, ["-G", getattr(quota, place).name], quota.throttled_seconds)
+    assert first_cause(report) == ("throttled", quota.limited.name)
+    assert cause(report, "throttled")["percent"] == points(throttled)
+    assert report["total"]["wanted_s"] == approx(report["duration_s"], rel=0.01)
+    culprit = report["causes"][0]["culprits"][0]
+    assert (culprit["quota_us"], culprit["period_us"]) == (1000 * percent, 100_000)
+
+
+def test_a_neighbour_is_named_with_its_cgroup_and_cpu(corebusy, workloads, neighbour):
+    batch = neighbour()
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    report, waited = observe(corebusy, ["-p", pid], lambda: waited_seconds(pid))
+    assert first_cause(report) == ("waiting", "backup")
+    assert cause(report, "waiting")["percent"] == points(waited)
+    assert cause(report, "throttled")["time_s"] == 0
+    culprit = report["causes"][0]["culprits"][0]
+    assert (culprit["cpu"], culprit.get("own")) == (WORK_CPU, None)
+    assert culprit["cgroup"] == batch.name
+
+
+def test_a_quota_and_a_neighbour_are_told_apart(corebusy, workloads, cgroups, neighbour):
+    quota = Quota(cgroups, 15)
+    neighbour()
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=quota.limited).pid
+    report, throttled, delayed = observe(corebusy, ["-p", pid], quota.throttled_seconds, lambda: waited_seconds(pid))
+    assert first_cause(report) == ("throttled", quota.limited.name)
+    assert cause(report, "waiting")["culprits"][0]["name"] == "backup"
+    assert cause(report, "throttled")["percent"] == points(throttled)
+    assert cause(report, "waiting")["percent"] == points(delayed - throttled)
+
+
+def test_own_threads_are_told_from_strangers(corebusy, workloads):
+    report = corebusy.report("why", "--", "taskset", "-c", WORK_CPU, *workloads.argv("threads", count=4, each=0.2))
+    assert_adds_up(report)
+    assert first_cause(report) == ("waiting", "workload")
+    assert report["causes"][0]["culprits"][0]["own"]
+    assert report["total"]["running_s"] == approx(0.8, rel=0.05)
+
+
+def test_throttling_counts_in_each_window_that_it_spans(corebusy, workloads, cgroups):
+    quota = Quota(cgroups, 10)
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=quota.limited).pid
+    reports = corebusy.reports("why", "-p", pid, "-I", "30ms", "-n", 30)
+    for report in reports:
+        assert_adds_up(report)
+    # A scan comes a moment before its edge, so a window can borrow that moment from the next.
+    wanted = sorted(report["total"]["wanted_s"] / report["duration_s"] for report in reports)
+    assert wanted[3:-3] == approx([1] * 24, abs=0.03)
+    assert sum(cause(report, "throttled")["percent"] > 99 for report in reports) > 12
+
+
+def test_softirqs_are_named(corebusy, workloads):
+    report = corebusy.report("why", "--", "taskset", "-c", WORK_CPU, *workloads.argv("udp-ping-pong"))
+    assert_adds_up(report)
+    softirq = cause(report, "softirq")
+    assert softirq["culprits"][0]["name"] == "NET_RX"
+    assert softirq["time_s"] > 0.05 * report["total"]["running_s"]
+
+
+@attempts(3)
+def test_an_undisturbed_run_takes_one_line_and_passes(corebusy, workloads):
+    spin = ["chrt", "-f", 1, *workloads.argv("spin", seconds=0.5)]
+    result = corebusy.run("why", "--fail-if", "lost_percent>2", "--", *spin, status=None)
+    with noisy():
+        assert result.status == 0
+        assert "ran undisturbed" in " ".join(result.stderr.split())
+        assert "running" not in result.stderr
+
+
+def test_a_disturbed_benchmark_fails_and_reads_well(corebusy, workloads, neighbour):
+    neighbour()
+    spin = ["taskset", "-c", WORK_CPU, *workloads.argv("spin", seconds=0.5)]
+    text = " ".join(corebusy.run("why", "--fail-if", "lost_percent>2", "--", *spin, status=3).stderr.split())
+    assert "waiting for a CPU" in text
+    assert f"Most was lost to sharing a CPU with backup (/corebusy-test-{os.getpid()}/batch) on CPU {WORK_CPU}." in text
+
+
+def test_sleep_is_no_loss_even_if_it_outlasts_the_run(corebusy, spawn):
+    pid = spawn("sleep", 60).pid
+    wait_until(lambda: "nanosleep" in Path(f"/proc/{pid}/wchan").read_text())
+    for report in corebusy.reports("why", "-p", pid, "-I", 0.2, "-n", 2):
+        assert (report["total"]["wanted_s"], report["total"]["lost_percent"]) == (0, 0)
+        assert report["total"]["sleeping_s"] == approx(report["duration_s"], abs=0.02)
+
+
+def test_the_machine_lists_who_lost_most(corebusy, workloads, neighbour):
+    neighbour()
+    victim = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    os.setpriority(os.PRIO_PROCESS, victim, 10)
+    report = corebusy.report("why", "-C", WORK_CPU)
+    assert_adds_up(report)
+    assert report["rows"][0]["pid"] == victim
+    assert first_cause(report) == ("waiting", "backup")
+    assert report["total"]["sleeping_s"] is None and "sleeping_s" in report["unavailable"]
+
+
+def test_time_on_other_cpus_is_not_counted_as_waiting(corebusy, workloads):
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    why = corebusy.start("why", "-p", pid, "-C", WORK_CPU, "-d1h", "--format=json")
+    for cpu in (0, WORK_CPU):
+        os.sched_setaffinity(pid, {cpu})
+        time.sleep(0.5)
+    report = why.stop().expect().report
+    assert report["total"]["wanted_s"] == approx(report["duration_s"] - 0.5, abs=0.05)
+
+
+def test_a_recording_replays_it(corebusy, workloads, neighbour, tmp_path):
+    neighbour()
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    live = corebusy.run("record", "-p", pid, "-d", 0.5, "-o", tmp_path / "r", "--view=why", "--format=json").report
+    replayed = corebusy.report("report", tmp_path / "r", "--view=why")
+    assert first_cause(replayed) == ("waiting", "backup")
+    assert (replayed["total"], replayed["causes"]) == (live["total"], live["causes"])
+
+
+def test_a_recording_without_it_says_how_to_get_it(corebusy, tmp_path):
+    corebusy.run("record", "-d", 0.1, "-o", tmp_path / "r")
+    assert "record with --view why" in corebusy.run("report", tmp_path / "r", "--view=why", status=1).stderr
+
+
+def test_stat_has_the_columns_only_where_asked(corebusy, workloads, neighbour):
+    neighbour()
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    assert "wait_percent" not in corebusy.report("stat", "-d", 0.1)["total"]
+    status = Path(f"/proc/{pid}/status")
+
+    def preempted():
+        return int(status.read_text().split("nonvoluntary_ctxt_switches:")[1].split()[0])
+
+    stat = corebusy.start("stat", "--by=process", "--columns=+WAIT%", "-d1h", "--format=json")
+    before = preempted()
+    time.sleep(1)
+    switches = preempted() - before
+    task = row(stat.stop().expect().report, pid=pid)
+    assert task["cpu_percent"] + task["wait_percent"] == points(100)
+    assert task["user_percent"] > 10 * task["system_percent"]
+    parts = sum(task[f"{part}_percent"] for part in ("user", "system", "irq", "softirq"))
+    assert parts == points(task["cpu_percent"])
+    assert (task["voluntary_switches"], task["involuntary_switches"]) == (0, approx(switches, abs=5))
+    assert 0.7 * task["wait_percent"] / 100 / switches < task["wait_p99_ns"] / 1e9 < 0.1
