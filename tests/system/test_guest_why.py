@@ -37,7 +37,7 @@ def watched(neighbour):
         rm -f accounts
         taskset -p 1 $$ >/dev/null
         start_corebusy why -G /svc -d 1h --format json
-        accounts; sleep 5; accounts
+        accounts; sleep 4; accounts
         stop_corebusy
         cat accounts
     """
@@ -56,9 +56,8 @@ SECTIONS = {
             [ ! -e $server ] || echo 0 >$server
         done
         start_spinner 1
-        when_ready taskset -c 1 ./backup spin seconds=8 ready=3
+        when_ready taskset -c 1 ./backup spin seconds=60 fifo=1 ready=3
         hog=$!
-        chrt -f -p 1 $hog >/dev/null
         corebusy why -p $spinner -I 0.3 -n 2 --format json
         kill $hog
     """,
@@ -96,7 +95,7 @@ NMIS = "pmu nmi_us=200; when_ready corebusy profile -F 1000 -o /dev/null --ready
 
 @pytest.fixture(scope="module")
 def simulated():
-    return INTEL.run(
+    return INTEL.but(smp=1).run(
         {
             "slow": f"pmu mhz=1200; {WHY} sh -c '{SPIN}'",
             "turbo": f"pmu mhz=3000; {WHY} sh -c '{SPIN}'",
@@ -106,8 +105,7 @@ def simulated():
                 when_ready corebusy profile --counter cycles=msr/tsc/ -F 2000 -o /dev/null --ready-fd 3
                 {WHY} workload gaps seconds=1
             """,
-        },
-        smp=1,
+        }
     )
 
 

@@ -1,4 +1,5 @@
 // Workloads of one thread that spins or sleeps on a schedule.
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,6 +24,8 @@ void run_spin(void) {
   double period = option("period");
   double busy = period * option("percent") / 100;
   int locked = option("locked") != 0;
+  const struct sched_param priority = {.sched_priority = (int)option("fifo")};
+  if (priority.sched_priority > 0 && sched_setscheduler(0, SCHED_FIFO, &priority) != 0) abort();
   double start = now();
   double end = start + option("seconds");
   while (start < end) {

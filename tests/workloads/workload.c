@@ -10,7 +10,7 @@ struct Command {
   const char* name;
   void (*run)(void);
   const char* description;
-  const char* defaults[5];
+  const char* defaults[6];
   bool signals_ready;  // by itself, once its set-up is done
 };
 
@@ -18,7 +18,7 @@ static const struct Command kCommands[] = {
     {"spin",
      run_spin,
      "busy in hot() for a share of each period; locked=1 keeps the phase",
-     {"seconds=1", "percent=100", "period=0.02", "locked=0"}},
+     {"seconds=1", "percent=100", "period=0.02", "locked=0", "fifo=0"}},
     {"split", run_split, "60, 30 and 10% in sixty(), thirty() and ten()", {"seconds=1"}},
     {"bad-frame", run_bad_frame, "spin with junk for a return address", {"seconds=1", "junk=0"}},
     {"rename",

@@ -234,7 +234,7 @@ class Collector::Parts {
     }
     // Across collectors, so that a process's time is reported once, its start-up included.
     static uint64_t reported_ns = 0;
-    const uint64_t used_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    const uint64_t used_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + workers_cpu_ns();
     window.self_cpu_ns += used_ns - std::exchange(reported_ns, used_ns);
   }
 
