@@ -93,15 +93,16 @@ class LabelNumbers {
   std::vector<const Label*> in_order_;
 };
 
-// A flat list, which page/trees.js reads. Only processes have the last two numbers.
+// A flat list, which page/trees.js reads.
 std::string tree_json(const LabelTree& tree, size_t detail, LabelNumbers& labels) {
   return script_list(tree.nodes(), [&](const LabelTree::Node& node) {
     const LabelTree::Sums& sums = node.sums;
-    std::string json =
-        fmt::format("{},{},{:.0f},{:.0f},{:.0f},{:.0f}", node.parent, labels.of(node.label),
-                    sums.weight, sums.thinned, sums.clocked_ns, sums.cycles);
+    std::string json = fmt::format(
+        "{},{},{:.0f},{:.0f},{:.6g},{:.6g}", node.parent, labels.of(node.label), sums.weight,
+        sums.thinned, sums.clocked_ns / 1e6, ratio(sums.cycles, sums.clocked_ns, 1000).value_or(0));
     if (detail == Timeline::Processes)
       json += fmt::format(",{:.0f},{:.0f}", sums.cpu_ns, sums.lost_ns);
+    if (detail == Timeline::Causes) json += fmt::format(",{:.0f}", sums.estimated);
     return json;
   });
 }
@@ -135,6 +136,11 @@ std::string page_data(const Run& run, const Timeline& timeline) {
   add("hasSamples", !run.sample_event.empty());
   add("hasStacks", run.has_stacks);
   add("sampleOn", script_string(run.sample_on));
+  std::vector<std::string_view> unknown_causes;
+  for (const Cause cause : all_causes) {
+    if (!timeline.was_measured(cause)) unknown_causes.push_back(cause_names[cause]);
+  }
+  add("unknownCauses", script_list(unknown_causes, script_string));
   for (size_t quantity = 0; quantity < Timeline::Quantities; quantity++)
     add(quantity_names[quantity], quantity_json(timeline, quantity, has_heat_map));
   LabelNumbers labels;

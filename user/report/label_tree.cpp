@@ -23,7 +23,7 @@ void Labels::forget_unused() {
 
 LabelTree::Sums& LabelTree::Sums::operator+=(const Sums& more) {
   for (const auto sum : {&Sums::weight, &Sums::cpu_ns, &Sums::clocked_ns, &Sums::cycles,
-                         &Sums::lost_ns, &Sums::thinned})
+                         &Sums::lost_ns, &Sums::estimated, &Sums::thinned})
     this->*sum += more.*sum;
   return *this;
 }

@@ -41,7 +41,8 @@ class LabelTree {
     double clocked_ns = 0;
     double cycles = 0;
     double lost_ns = 0;
-    double thinned = 0;  // the weight of the children that were dropped
+    double estimated = 0;  // the part of the weight that is an estimate
+    double thinned = 0;    // the weight of the children that were dropped
 
     Sums& operator+=(const Sums& more);
   };

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t most_steps = 1024;
 constexpr size_t fewest_steps = 16;
 constexpr size_t most_cpu_steps = size_t{256} * 512;
-constexpr std::array<size_t, Timeline::Details> most_nodes{32'768, 32'768, 200'000};
+constexpr std::array<size_t, Timeline::Details> most_nodes{20'000, 20'000, 100'000};
 
 // Time that passes between two windows is a gap from this length on. Less is the clocks' jitter.
 constexpr uint64_t least_gap_ns = 50'000'000;
@@ -26,7 +26,19 @@ LabelTree::Sums node_sums(const Usage& usage, double weight) {
   return {.weight = weight,
           .cpu_ns = usage.cpu_ns,
           .clocked_ns = usage.clocked_ns,
-          .cycles = usage.cycles};
+          .cycles = usage.cycles,
+          .lost_ns = usage.lost_ns().value_or(0)};
+}
+
+// In milliseconds per second.
+Timeline::Track lost_track(Figure lost_ns, double span_ns) {
+  return lost_ns ? Timeline::Track{*lost_ns * 1000, span_ns} : Timeline::Track{};
+}
+
+// A task's steal is its share of the CPU's.
+bool is_estimated(Cause cause, const Usage& usage, const Run& run) {
+  return cause == Steal || (cause == Throttled && run.throttling_is_estimate) ||
+         (cause == SlowClock && usage.core_busy_is_estimate());
 }
 
 void add_lanes(std::vector<Timeline::Tracks>& lanes, const std::vector<Timeline::Tracks>& more) {
@@ -70,11 +82,7 @@ Timeline::Track& Timeline::Track::operator+=(const Track& more) {
 void Timeline::add(const Window& window) {
   Step& step = step_for(window);
   add_cpus(window);
-  const References references(window);
-  if (run_.has_tasks) {
-    for (const TaskWindow& ran : window.tasks)
-      add_work(ran.task, ran.cpu, usage_of(ran.activity, references.of(ran.cpu), run_), step);
-  }
+  if (run_.has_tasks) add_tasks(window, step);
   add_stacks(window, step);
   in_moment_ns_ += window.duration_ns;
   // A window can be a little short when the one before it ended late.
@@ -146,8 +154,13 @@ void Timeline::add_cpus(const Window& window) {
       (*tracks)[NmiShare] += {usage.nmi_ns * 100, usage.wall_ns};
     }
     if (run_.nmis_observed) own[NmiRate].base += usage.wall_ns;
-    if (shows_machine) total_ += usage;
-    if (!shows_machine) own[Busy].base += duration_ns;
+    if (shows_machine) {
+      total_ += usage;
+      own[Lost] += lost_track(usage.lost_ns(), duration_ns);
+    } else {
+      own[Busy].base += duration_ns;
+      if (run_.has_lost_time) own[Lost].base += duration_ns;
+    }
   }
   if (!is_measured) return;
   if (run_.nmis_observed) moment_[total_lane][NmiRate].base += duration_ns;
@@ -156,7 +169,8 @@ void Timeline::add_cpus(const Window& window) {
 }
 
 void Timeline::add_work(const Task& task, int cpu, const Usage& usage, Step& step) {
-  const LabelTree::Sums sums = node_sums(usage, usage.cpu_ns);
+  // A process that never got to run is worth showing too.
+  const LabelTree::Sums sums = node_sums(usage, std::max(usage.cpu_ns, usage.lost.wanted_ns));
   LabelTree& processes = step.details[Processes];
   processes.add_to_root(sums);
   processes.add(LabelTree::root, labels_.share({task.process_name, task.cgroup, task.pid}), sums);
@@ -164,8 +178,47 @@ void Timeline::add_work(const Task& task, int cpu, const Usage& usage, Step& ste
   if (run_.subject.empty()) return;
   total_ += usage;
   add_clock(moment_[total_lane], usage);
-  if (cpu >= 0) add_clock(lane_of(cpu), usage);
-  work_lacks_cpus_ |= cpu < 0 && usage.cpu_ns > 0;
+  work_lacks_cpus_ |= cpu < 0 && sums.weight > 0;
+  if (cpu < 0) return;
+  add_clock(lane_of(cpu), usage);
+  lane_of(cpu)[Lost] += lost_track(sums.lost_ns, 0);
+}
+
+void Timeline::add_tasks(const Window& window, Step& step) {
+  const References references(window);
+  Usage all;
+  for (const TaskWindow& ran : window.tasks) {
+    const Usage usage = usage_of(ran.activity, references.of(ran.cpu), run_);
+    add_work(ran.task, ran.cpu, usage, step);
+    if (run_.has_lost_time) all += usage;
+  }
+  if (!run_.has_lost_time) return;
+  // Tasks that slept throughout have no rows, and lost nothing.
+  moment_[total_lane][Lost] += lost_track(all.lost_ns().value_or(0), window.duration_ns);
+  step.wanted_ns += all.lost.wanted_ns;
+  add_causes(window, all, step);
+}
+
+void Timeline::add_causes(const Window& window, const Usage& usage, Step& step) {
+  LabelTree& tree = step.details[Causes];
+  std::array<uint32_t, all_causes.size()> nodes{};
+  for (const Cause cause : all_causes) {
+    const Figure ns = cause != Nmi || run_.nmis_observed ? usage.lost_ns(cause) : std::nullopt;
+    if (!ns) continue;
+    measured_causes_[cause] = measured_causes_[cause] || *ns > 0 || usage.lost.running_ns() > 0;
+    const LabelTree::Sums sums{.weight = *ns,
+                               .estimated = is_estimated(cause, usage, run_) ? *ns : 0};
+    tree.add_to_root(sums);
+    nodes[cause] =
+        tree.add(LabelTree::root, labels_.share({std::string(cause_names[cause])}), sums);
+  }
+  for (const Culprit& culprit : window.culprits) {
+    if (culprit.cause >= nodes.size() || nodes[culprit.cause] == LabelTree::root) continue;
+    const bool is_all_estimated = is_estimated(static_cast<Cause>(culprit.cause), usage, run_);
+    tree.add(nodes[culprit.cause], labels_.share({culprit.name, culprit.cgroup}),
+             {.weight = 1.0 * culprit.ns,
+              .estimated = 1.0 * (is_all_estimated ? culprit.ns : culprit.sampled_ns)});
+  }
 }
 
 void Timeline::add_stacks(const Window& window, Step& step) {

@@ -55,12 +55,15 @@ class Timeline {
   // Of the chosen tasks, or else of the CPUs.
   [[nodiscard]] const Usage& total() const { return total_; }
   [[nodiscard]] bool freq_is_estimate() const { return freq_is_estimate_; }
+  [[nodiscard]] bool was_measured(Cause cause) const { return measured_causes_[cause]; }
 
  private:
   Step& step_for(const Window& window);
   Tracks& lane_of(int cpu);
   void add_cpus(const Window& window);
   void add_work(const Task& task, int cpu, const Usage& usage, Step& step);
+  void add_tasks(const Window& window, Step& step);
+  void add_causes(const Window& window, const Usage& usage, Step& step);
   void add_stacks(const Window& window, Step& step);
   void end_moment(bool is_whole);
   [[nodiscard]] uint64_t slot_of(uint64_t start_ns) const;
@@ -77,6 +80,7 @@ class Timeline {
   Labels labels_;
   Usage total_;
   bool freq_is_estimate_ = false;
+  std::array<bool, all_causes.size()> measured_causes_{};
   bool work_lacks_cpus_ = false;
 };
 

@@ -2,6 +2,7 @@
 const lineColours = ["#2563eb", "#e8710a", "#15803d", "#c026d3", "#0891b2", "#b91c1c", "#7c3aed", "#a16207"];
 const totalColour = "#1c2430";
 const heatStops = [[241, 245, 250], [250, 204, 90], [226, 88, 34], [103, 0, 31]];
+const lostTimeRemedy = "use `corebusy why -o FILE.html`, or `corebusy record --view why`.";
 
 // `worst` is the extreme that a heat map shows of a thinned step.
 const quantities = [
@@ -16,7 +17,7 @@ const quantities = [
   { key: "nmiShare", name: "NMI time", unit: "%", text: (value) => numberText(value, 2),
     worst: "high", remark: " of the CPUs' time" },
   { key: "lost", name: "Lost time", unit: "ms per second", text: numberText, worst: "high",
-    remark: "", absence: "use `corebusy why -o FILE.html`, or `corebusy record --view why`." },
+    remark: "", absence: lostTimeRemedy },
 ];
 
 // The last step that starts by this time, or else the first.
@@ -45,6 +46,12 @@ function laneText(quantity, { mean, low, high }, step) {
   return `${text} (at worst ${quantity.text((low ?? high)[step])})`;
 }
 
+// Below a second, dygraphs would leave out the hour and the minute.
+function timeAxisLabel(date, granularity, options) {
+  if (granularity >= Dygraph.Granularity.SECONDLY) return Dygraph.dateAxisLabelFormatter(date, granularity, options);
+  return clockText((date - data.originMs) / 1000);
+}
+
 class Chart {
   constructor(quantity, section) {
     const { total, cpus } = data[quantity.key];
@@ -71,7 +78,10 @@ class Chart {
       interactionModel: {},
       gridLineColor: "#e6eaf0",
       axisLineColor: "#aab2bf",
-      axes: { x: { axisLabelWidth: 90, pixelsPerLabel: 90 }, y: { axisLabelWidth: 52, pixelsPerLabel: 22 } },
+      axes: {
+        x: { axisLabelWidth: 90, pixelsPerLabel: 110, axisLabelFormatter: timeAxisLabel },
+        y: { axisLabelWidth: 52, pixelsPerLabel: 22 },
+      },
     });
     if (hasCpus && data.hasHeatMap) this.heat = section.appendChild(element("div", { className: "heat" }));
     this.showValues(null);

@@ -1,6 +1,15 @@
 // The top processes and the causes of lost time, in a range.
 const shownProcesses = 10;
 const shownCulprits = 3;
+const causeTitles = {
+  throttled: "throttled by a quota",
+  waiting: "waiting for a CPU",
+  irq: "hard interrupts",
+  softirq: "softirqs",
+  nmi: "NMIs",
+  steal: "steal",
+  slow_clock: "a slow clock",
+};
 
 // Each column is [heading, the text of a row's cell, whether that is words and not a number].
 function table(columns, rows) {
@@ -18,7 +27,7 @@ function processesView(range) {
   if (root.weight === 0) return [hint("Nothing ran in this range.")];
   const rows = heaviestChildren(root).slice(0, shownProcesses);
   if (root.children.size > rows.length || root.thinned > 0) {
-    const other = { name: "[other]", detail: "", pid: -1 };
+    const other = { ...newNode(0), name: "[other]" };
     for (const field of processFields) other[field] = Math.max(rows.reduce((rest, row) => rest - row[field], root[field]), 0);
     rows.push(other);
   }
@@ -29,15 +38,37 @@ function processesView(range) {
     rows.some((row) => row.detail) && ["Cgroup", (row) => row.detail, true],
     ["CPU time", (row) => durationText(row.cpuNs)],
     ["CPU%", (row) => numberText(ratio(100 * row.cpuNs, measuredNs))],
-    ["Freq", (row) => mhzText(mhzOf(row))],
+    ["Freq", (row) => (row.name === "[other]" ? "" : mhzText(mhzOf(row)))],
     data.lost && ["Lost", (row) => durationText(row.lostNs)],
   ];
   const view = [table(columns.filter(Boolean), rows)];
   if (!data.hasTasks) view.push(hint("These times come from samples."));
-  if (root.thinned > 0) view.push(hint(`${durationText(root.thinned)} was thinned into [other], so a row may read low.`));
+  if (root.thinned > 0) view.push(hint("The least busy of each step were thinned into [other], so a row may read low."));
   return view;
 }
 
 function causesView(range) {
-  return [hint(`Unknown: ${quantities.at(-1).absence}`)];
+  if (!data.lost) return [hint(`Unknown: ${lostTimeRemedy}`)];
+  const wantedNs = 1e9 * sumOver(range, (step) => data.wanted[step]);
+  if (wantedNs === 0) return [hint("Nothing wanted a CPU in this range.")];
+  const root = sumTrees(data.causes, range, causeFields);
+  const rows = heaviestChildren(root).filter((cause) => cause.weight > 0);
+  if (root.thinned > 0) rows.push({ ...newNode(0), name: "[other]", weight: root.thinned });
+  const mark = (node) => (node.estimated > 0 ? "~" : "");
+  const timeText = (node) => mark(node) + durationText(node.weight);
+  const shareText = (node) => mark(node) + percentText(node.weight, wantedNs);
+  const culpritText = (node) => `${node.name}${node.detail ? ` (${node.detail})` : ""} ${timeText(node)}`;
+  const columns = [
+    ["Cause", (row) => causeTitles[row.name] ?? row.name, true],
+    ["Time", timeText],
+    ["Share", shareText],
+    ["Main culprits", (row) => heaviestChildren(row).slice(0, shownCulprits).map(culpritText).join(", "), true],
+  ];
+  const summary = `The tasks wanted ${durationText(wantedNs)} of CPU and lost ${shareText(root)} of it.`;
+  const view = [element("p", { textContent: summary })];
+  if (rows.length > 0) view.push(table(columns, rows));
+  if (data.unknownCauses.length > 0) {
+    view.push(hint(`Not measured: ${data.unknownCauses.map((name) => causeTitles[name]).join(", ")}.`));
+  }
+  return view;
 }
