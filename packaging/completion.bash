@@ -30,6 +30,7 @@ _corebusy_value() {
 	--source) choices='aperf cycles cycles-time probe' ;;
 	--format)
 		choices='table json csv'
+		[[ $1 == check ]] || choices+=' html'
 		[[ $1 == @(profile|record|report) ]] && choices+=' folded svg pprof'
 		;;
 	--counter)

@@ -201,8 +201,10 @@ An option means the same in each command that takes it. *corebusy* _command_
 	200).
 
 *--format* _format_
-	table (default), json (one report per line) or csv; for profiles also
-	pprof, folded and svg.
+	table (default), json (one report per line), csv or html; for profiles also
+	pprof, folded and svg. html is one page that opens offline, with charts over
+	time; a drag chooses the range for its processes, causes and flame graph.
+	*-I* then sets the length of its steps.
 
 *-x*, *--field-separator* _separator_
 	Event counts in the field order of *perf stat -x*.
