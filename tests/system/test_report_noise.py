@@ -129,3 +129,11 @@ def test_a_failed_warm_up_keeps_the_earlier_recording(corebusy, tmp_path):
     (tmp_path / "corebusy.data").write_text("kept")
     assert "--warmup" in corebusy.run("record", "--warmup", 1, "--", "false", status=1, cwd=tmp_path).stderr
     assert [each.read_text() for each in tmp_path.iterdir()] == ["kept"]
+
+
+def test_programs_with_two_names_get_the_hint_that_lines_them_up(corebusy, compare, directory):
+    (directory / "new").hardlink_to(directory / "app")
+    corebusy.run("record", "-o", "renamed", "--", "./new", 15, 70, cwd=directory)
+    assert "--by symbol" in compare("before", "renamed").stdout
+    assert "--by symbol" not in compare("before", "after", "--top", 1).stdout
+    assert compare("before", "renamed", "--by", "symbol", "--format", "json").report["rows"][0]["symbol"] == "parse"

@@ -78,6 +78,11 @@ std::array<Column, 4> noise_columns(const Column& figure, const Sides& sides,
           if_significant(sides.change, "_significant_percent")};
 }
 
+// Rows of code and of tasks are ranked by how their CPU time changed. CPUs keep their order.
+bool ranks_by_change(const Report& report) {
+  return report.kind == CodeRows || report.options.by_tasks();
+}
+
 // The noise in each of work_columns(), by field. Rows have it for their CPU time.
 // Chance gets 1% for all rows together, however many, and 0.5% for each of the three totals.
 std::map<std::string, RowFigure> noise_of(const Report& both, const Variation& first,
@@ -89,7 +94,9 @@ std::map<std::string, RowFigure> noise_of(const Report& both, const Variation& f
   };
   const double step_s =
       std::max(resolution_s(both.total.usage), resolution_s(both.total.twin->usage));
-  for (const Row& row : both.rows) {
+  // The scheduler's choice of CPU lasts across runs, so they do not show how much it varies.
+  const bool tests_rows = ranks_by_change(both) && !both.options.has(Key::Cpu);
+  for (const Row& row : tests_rows ? std::span(both.rows) : std::span<const Row>()) {
     if (Figure noise = row_test.noise(first.of_row(row.key), second.of_row(row.key), step_s))
       of_rows->emplace(row.key, noise);
   }
@@ -136,11 +143,6 @@ std::vector<Column> with_work_columns(const Report& report) {
       columns.push_back(std::move(column));
   }
   return columns;
-}
-
-// Rows of code and of tasks are ranked by how their CPU time changed. CPUs keep their order.
-bool ranks_by_change(const Report& report) {
-  return report.kind == CodeRows || report.options.by_tasks();
 }
 
 // The fields of the plain report that the comparison shows, in order.

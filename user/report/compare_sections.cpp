@@ -56,10 +56,14 @@ Listing totals(const Report& report, bool knows_noise) {
   return listing;
 }
 
-std::string main_command(const Report& side) {
-  const auto heaviest =
-      std::ranges::max_element(side.rows, {}, [](const Row& row) { return row.usage.cpu_ns; });
-  return heaviest != side.rows.end() && side.period.command_runs > 0 ? heaviest->key.comm : "";
+// Then no row of the one has a match in the other.
+bool commands_differ_in_name(const Report& a, const Report& b) {
+  if (a.kind != CodeRows || a.options.by_chosen || a.period.command_runs == 0) return false;
+  const auto own_time = [](const Row& row) { return row.label.empty() ? row.usage.cpu_ns : 0; };
+  const auto heaviest = std::ranges::max_element(a.rows, {}, own_time);
+  return heaviest != a.rows.end() && std::ranges::none_of(b.rows, [&](const Row& row) {
+           return row.key.comm == heaviest->key.comm;
+         });
 }
 
 std::string noise_advice(const Report& a, const Report& b) {
@@ -84,8 +88,7 @@ Sections comparison_sections(const Report& report) {
   }
   sections.emplace_back(totals(report, knows_noise));
   sections.emplace_back(own_rows(report, report.kind != CodeRows));
-  if (report.kind == CodeRows && !report.options.by_chosen &&
-      main_command(report) != main_command(second))
+  if (commands_differ_in_name(report, second))
     sections.emplace_back(
         Remark{"The commands differ in name; --by symbol lines up their functions.", true});
   if (std::string advice = noise_advice(report, second); !knows_noise && !advice.empty())
