@@ -1,11 +1,6 @@
 // Sums samples by task and code location. The loader weighs them against the tasks' exact times.
 #include "slices.h"
-
-#ifdef __TARGET_ARCH_x86
-#define INSTRUCTION_POINTER ip
-#else
-#define INSTRUCTION_POINTER pc
-#endif
+#include "stacks.h"
 
 #define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
@@ -15,7 +10,6 @@ enum { LONGEST_MIGRATION_NS = 1000 * 1000 };
 
 extern struct map sampler_cpus;                  // struct cb_sampler_cpu
 extern struct map sample_rows_0, sample_rows_1;  // struct cb_sample_row, by struct cb_sample_key
-extern struct map sample_rings;                  // one for each CPU, so that NMIs need no lock
 extern struct map announced_pids;
 
 // The sampling interrupt ends idle itself. Unless it is an NMI, the only work that it can find
@@ -79,47 +73,22 @@ CB_INLINE void announce_process(const struct cb_task_key* key) {
   if (notify_loader(CB_PROCESS_RECORD, key->pid)) *announced = tag;
 }
 
-// Returns the size of the frames.
-CB_INLINE __u64 capture_stack(void* context, struct cb_stack_record* stack) {
-  const __u64 most = CB_STACK_DEPTH * 8ULL;
-  __u64 kernel = greater(bpf_get_stack(context, stack->frames, most, 0), 0);
-  make_opaque(kernel);
-  if (kernel > most) return 0;
-  const long user = bpf_get_stack(context, (void*)stack->frames + kernel, most, BPF_F_USER_STACK);
-  return kernel + greater(user, 0);
-}
-
-CB_INLINE __u64 hash_of_stack(const struct cb_stack_record* stack, __u64 depth) {
-  __u64 hash = depth;
-#pragma nounroll
-  for (__u64 i = 0; i < 2ULL * CB_STACK_DEPTH; i += 2) {
-    if (i >= volatile_word(depth)) break;
-    // bpf_get_stack clears the room after the frames, so an odd depth is no trouble.
-    hash = ((hash ^ stack->frames[i]) * HASH_FACTOR ^ stack->frames[i + 1]) * HASH_FACTOR;
-    hash ^= hash >> 32;
-  }
-  return hash | 1;
-}
-
-CB_INLINE int send_record(void* context, void* record, __u64 size) {
-  return !bpf_perf_event_output(context, &sample_rings, BPF_F_CURRENT_CPU, record, size);
-}
-
-// Returns the sample's own row, or null. The key holds the CPU, so no other CPU writes to it.
-CB_INLINE struct cb_sample_row* store_sample(struct map* rows, struct cb_sampler_cpu* sampler) {
-  const struct cb_sample_record* sample = &sampler->sample;
+// False if the map is full. The key holds the CPU, so no other CPU writes to the row.
+CB_INLINE int store_sample(struct map* rows, const struct cb_sample_record* sample) {
   struct cb_sample_row* row = bpf_map_lookup_elem(rows, &sample->key);
-  if (row) {
-    cb_add_samples(row, &sample->row, settings.hot_counter_count);
-    return row;
-  }
-  if (!bpf_map_update_elem(rows, &sample->key, &sample->row, BPF_NOEXIST)) {
-    return bpf_map_lookup_elem(rows, &sample->key);
-  }
-  return 0;
+  if (!row) return !bpf_map_update_elem(rows, &sample->key, &sample->row, BPF_NOEXIST);
+  cb_add_samples(row, &sample->row, settings.hot_counter_count);
+  return 1;
 }
 
-// The caller has set the address, if it knows it, and what the sample stands for.
+CB_INLINE int send_sample(void* context, struct cb_sample_record* sample, __u64 bank) {
+  sample->header = (struct cb_record_header){CB_SAMPLE_RECORD, bank, current_tid()};
+  return send_record(context, sample,
+                     __builtin_offsetof(struct cb_sample_record, row.sums) +
+                         cb_reading_size(settings.hot_counter_count));
+}
+
+// The caller has set what the sample stands for, and the address and registers if it has them.
 CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sampler_cpu* sampler,
                            int needs_address) {
   struct cb_task_cpu* tasks = entry_of_this_cpu(&task_cpus);
@@ -137,30 +106,21 @@ CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sa
   sample->key.task = who.key;
   announce_process(&sample->key.task);
 
-  struct cb_stack_record* stack = &sampler->stack;
-  __u64 frames_size = EXTRA(want_stacks) || needs_address ? capture_stack(context, stack) : 0;
-  if (needs_address) sample->key.address = stack->frames[0];
-  if (EXTRA(want_stacks))
-    stack->hash = sample->key.stack_hash = hash_of_stack(stack, frames_size / 8);
+  const __u64 frames_size =
+      EXTRA(want_stacks) || needs_address ? capture_frames(context, &sampler->stack) : 0;
+  if (needs_address) sample->key.address = sampler->stack.frames[0];
+  const int in_user_mode = !needs_address && (__s64)sample->key.address >= 0;
 
+  // The loader sums samples with stacks. One that does not fit the ring is summed here without.
   const __u64 bank = volatile_word(cpu->edge.bank);
-  struct cb_sample_row* row =
-      bank ? store_sample(&sample_rows_1, sampler) : store_sample(&sample_rows_0, sampler);
-  if (!row) {
+  if (EXTRA(want_stacks) && send_stack(context, sampler, frames_size, in_user_mode) &&
+      send_sample(context, sample, bank)) {
+    return;
+  }
+  if (!(bank ? store_sample(&sample_rows_1, sample) : store_sample(&sample_rows_0, sample)))
     cb_add_samples(&sampler->overflow[volatile_word(cpu->edge.bank) & 1], &sample->row, 0);
-  }
-  make_opaque(frames_size);
-  // If the ring is full, the row's next sample tries again.
-  if (EXTRA(want_stacks) && row && !row->has_sent_stack && frames_size <= sizeof(stack->frames)) {
-    stack->header = (struct cb_record_header){.type = CB_STACK_RECORD, .bank = bank};
-    row->has_sent_stack = send_record(
-        context, stack, __builtin_offsetof(struct cb_stack_record, frames) + frames_size);
-  }
-  if (!EXTRA(want_samples)) return;
-  sample->header = (struct cb_record_header){CB_SAMPLE_RECORD, bank, current_tid()};
-  const __u64 size = __builtin_offsetof(struct cb_sample_record, row.sums) +
-                     cb_reading_size(settings.hot_counter_count);
-  if (!send_record(context, sample, size)) sampler->lost_records++;
+  if (EXTRA(want_samples) && !EXTRA(want_stacks) && !send_sample(context, sample, bank))
+    sampler->lost_records++;
 }
 
 // The kernel runs one program of these two kinds at a time on a CPU, and skips any that nests.
@@ -173,6 +133,7 @@ HOOK(on_sample)(struct bpf_perf_event_data* context) {
   if (!EXTRA(samples_count_events) && in_idle_task() && cpu_was_idle(cpu, sampler)) return 0;
   const __u64 timer_ns = sampler->timer_period_ns;
   sampler->sample.key.address = context->regs.INSTRUCTION_POINTER;
+  if (EXTRA(want_stacks)) copy_interrupted_registers(&context->regs, &sampler->stack);
   sampler->sample.row.timer_ns = timer_ns;
   sampler->sample.row.occurrences = context->sample_period & ~mask_if_positive(timer_ns);
   take_sample(context, cpu, sampler, 0);

@@ -10,7 +10,8 @@ enum {
   CB_NMI_STEP_BITS = 3,  // 8 histogram buckets for each power of two
   CB_NMI_BUCKETS = 240,
   CB_SLOWEST_NMIS = 5,
-  CB_STACK_DEPTH = 127,  // for each of the kernel and user stacks
+  CB_STACK_DEPTH = 127,  // of each of the kernel's walks, in itself and in user space
+  CB_PAGE_SIZE = 4096,   // or a part of a larger page
   CB_HIERARCHIES = 3,    // cgroup v2, and v1's cpu and cpuacct
   CB_HIERARCHY_SHIFT = 56,
   CB_SYMBOL_SIZE = 512,
@@ -262,7 +263,6 @@ struct cb_globals {
 
 struct cb_sample_key {
   __u64 address;
-  __u64 stack_hash;
   __u64 is_early;  // in its task's time slice
   struct cb_task_key task;
 };
@@ -270,7 +270,6 @@ struct cb_sample_key {
 // In the map it is cut short like a task row.
 struct cb_sample_row {
   __u64 first_ns;
-  __u64 has_sent_stack;
   __u64 samples;
   __u64 timer_ns;     // what the samples stand for, if a timer took them
   __u64 occurrences;  // or else of their event
@@ -286,19 +285,33 @@ enum cb_record_type {
   CB_MOVE_RECORD,
   CB_FILLING_RECORD,
   CB_STACK_RECORD,  // and these in the sampler's ring for each CPU
+  CB_PAGE_RECORD,
   CB_SAMPLE_RECORD,
 };
 
 struct cb_record_header {
   __u16 type;
   __u16 bank;
-  __u32 id;  // process: its PID; sample: the thread; cgroup: 1 if removed
+  __u32 id;  // process: its PID; sample: the thread; page: its size; cgroup: 1 if removed
 };
 
+// With stacks, each sample is one of these, then the pages of its user stack, then its own record.
 struct cb_stack_record {
   struct cb_record_header header;
-  __u64 hash;
+  __u16 kernel_depth;
+  __u16 user_depth;  // by frame pointers
+  __u32 has_registers;
+  __u64 user_address;                // 0 if the task runs only in the kernel
+  __u64 registers[34];               // of user space, laid out as the kernel saves them
   __u64 frames[2 * CB_STACK_DEPTH];  // innermost first; the record ends after the last
+};
+
+struct cb_page_record {
+  struct cb_record_header header;
+  __u64 address;
+  __u64 stack_end;  // these two are only the sampler's notes
+  __u64 first_gap_ends;
+  char bytes[CB_PAGE_SIZE];  // the record ends after the last
 };
 
 struct cb_sample_record {
@@ -335,6 +348,7 @@ struct cb_sampler_cpu {
   struct cb_sample_record sample;
   struct cb_sample_row overflow[2];
   struct cb_stack_record stack;
+  struct cb_page_record page;
 } __attribute__((aligned(64)));
 
 CB_INLINE void cb_add_samples(struct cb_sample_row* sum, const struct cb_sample_row* more,

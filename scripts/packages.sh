@@ -10,12 +10,12 @@ build_packages=("${native_libraries[@]}" g++ make ninja-build cmake clang llvm b
 
 # The test programs and the peers, which the tests and the benchmarks both run.
 peer_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 linux-perf procps tmux
-	prometheus-node-exporter)
+	prometheus-node-exporter redis-tools)
 
 test_packages=("${build_packages[@]}" "${peer_packages[@]}"
 	libclang-rt-14-dev clang-format clang-tidy shellcheck mypy
 	python3-pytest python3-pytest-xdist python3-jsonschema
-	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld
+	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld postgresql-15
 	strace locales ncurses-term libcap2-bin git file man-db dpkg-dev systemd prometheus
 	chromium chromium-driver python3-selenium
 	qemu-system-x86 qemu-system-arm cpio xz-utils zstd g++-aarch64-linux-gnu)

@@ -7,7 +7,20 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 
-from . import flight, formats, mappings, nmi, noise, profile, scale, serve, stat, tasks, why
+from . import (
+    flight,
+    formats,
+    mappings,
+    nmi,
+    noise,
+    profile,
+    scale,
+    serve,
+    stat,
+    tasks,
+    unwinding,
+    why,
+)
 from .table import HEADER, Row
 
 Case = Callable[[int], Iterator[Row]]
@@ -25,6 +38,8 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "profile-symbols": (profile.many_symbols, 1),
     "profile-sample": (profile.sample_cost, 9),
     "profile-mappings": (mappings.slowdowns, 5),
+    "unwind-python": (unwinding.python, 1),
+    "unwind-sample": (unwinding.sample_cost, 5),
     "nmi-handler": (nmi.handler_cost, 3),
     "nmi-start": (nmi.start_up, 3),
     "switch": (tasks.switch_cost, 9),
@@ -43,6 +58,9 @@ LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
     "compare-noise": (noise.false_alarms, 20),
     "flight": (flight.cost_of_a_day, 3),
+    "unwind-compile": (unwinding.compile_job, 1),
+    "unwind-redis": (unwinding.redis, 1),
+    "unwind-large": (unwinding.large_binary, 1),
     "scrape-flat": (serve.flat_memory, 1),
 }
 CASES = QUICK_CASES | LONG_CASES

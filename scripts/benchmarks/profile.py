@@ -1,6 +1,7 @@
 """profile and record beside perf record and perf report."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def _perf_record(rate: int, flags: str) -> Argv:
     return f"{PERF} record -a -F {rate} -e {{cpu-clock,msr/tsc/}}:S -o perf.data {flags} --".split()
 
 
-def _take_size(name: str) -> int:
+def take_size(name: str) -> int:
     size = Path(name).stat().st_size
     Path(name).unlink()
     return size
@@ -30,13 +31,13 @@ def _perf(flags: str, timer: Argv) -> Figures:
         "cpu_s": record["cpu_s"] + report["cpu_s"],
         "after_work_s": record["after_work_s"] + report["wall_s"],
         "memory_bytes": max(record["memory_bytes"], report["memory_bytes"]),
-        "file_bytes": _take_size("perf.data"),
+        "file_bytes": take_size("perf.data"),
     }
 
 
 def _record(timer: Argv) -> Figures:
     measure(corebusy("record -a -F 999 -o corebusy.data --") + timer)
-    return {"file_bytes": _take_size("corebusy.data")}
+    return {"file_bytes": take_size("corebusy.data")}
 
 
 def _compare(name: str, load: Argv, seconds: int, rounds: int, targets: bool) -> Iterator[Row]:
@@ -93,24 +94,26 @@ def many_symbols(rounds: int) -> Iterator[Row]:
     return _compare("100,000 symbols", ["./symbols"], 2, rounds, targets=False)
 
 
-def sample_cost(rounds: int) -> Iterator[Row]:
-    rate = 10_000
+def time_per_sample(rounds: int, rate: int, *tools: Argv) -> list[float]:
+    """What each tool takes from a workload that it wraps."""
     if int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()) < rate:
         raise RuntimeError(f"kernel.perf_event_max_sample_rate is below {rate}")
 
     def under(tool: Argv) -> Figures:
         return figures_in(output_of(tool + pinned(workload("gaps seconds=1"))))
 
-    *sides, base = medians(
-        rounds,
-        lambda: under(corebusy(f"profile -a -F {rate} --")),
-        lambda: under(_perf_record(rate, PERF_FASTEST)),
-        lambda: under([]),
-    )
+    *sides, base = medians(rounds, *(functools.partial(under, tool) for tool in (*tools, [])))
     # By the interrupts that came, as neither tool keeps the rate exactly.
-    ours, perf = (
+    return [
         (side["interrupted_s"] - base["interrupted_s"]) / (side["gaps"] - base["gaps"])
         for side in sides
+    ]
+
+
+def sample_cost(rounds: int) -> Iterator[Row]:
+    rate = 10_000
+    ours, perf = time_per_sample(
+        rounds, rate, corebusy(f"profile -a -F {rate} --"), _perf_record(rate, PERF_FASTEST)
     )
     name = "time taken from the workload per sample, 10 kHz"
     yield Row(name, "µs", ours, "`perf record`", perf, 1.0)

@@ -10,6 +10,10 @@
 namespace corebusy {
 namespace {
 
+// For one window. A loader that keeps up stays far below both.
+constexpr size_t max_kept_frames = size_t{8} << 20;
+constexpr size_t max_single_samples = size_t{1} << 20;
+
 void add_code(CodeWindow& sum, const CodeWindow& more) {
   sum.samples += more.samples;
   sum.weight_ns += more.weight_ns;
@@ -32,20 +36,54 @@ CodeCollector::Row CodeCollector::row_of(const cb_sample_key& key, const cb_samp
           {words, words + cb_reading_size(layout_.hot_count) / sizeof(*words)}};
 }
 
-void CodeCollector::note(const cb_record_header& record, size_t size) {
-  if (record.type == CB_STACK_RECORD) {
-    const auto& stack = reinterpret_cast<const cb_stack_record&>(record);
-    const size_t depth = (size - offsetof(cb_stack_record, frames)) / sizeof(uint64_t);
-    stacks_[record.bank & 1].try_emplace(stack.hash, stack.frames, stack.frames + depth);
-  } else {
-    const auto& sample = reinterpret_cast<const cb_sample_record&>(record);
-    samples_[record.bank & 1].emplace_back(row_of(sample.key, sample.row)).key.task.tid = record.id;
+uint32_t CodeCollector::keep_stack(Bank& bank, const SampledStack& stack) {
+  const size_t hash =
+      std::hash<std::string_view>()({reinterpret_cast<const char*>(stack.addresses.data()),
+                                     stack.addresses.size() * sizeof(uint64_t)});
+  for (auto [same, end] = bank.stacks_by_hash.equal_range(hash); same != end; ++same) {
+    if (bank.stacks[same->second] == stack) return same->second;
   }
+  if (bank.frames > max_kept_frames) return no_stack;
+  bank.frames += stack.addresses.size();
+  bank.stacks.push_back(stack);
+  return bank.stacks_by_hash.emplace(hash, bank.stacks.size() - 1)->second;
+}
+
+void CodeCollector::add_to_rows(Bank& bank, const cb_sample_record& sample, uint32_t stack) {
+  Row more = row_of(sample.key, sample.row);
+  more.stack = stack;
+  std::string key = bytes_of(sample.key) + bytes_of(stack);
+  if (const auto place = bank.places.find(key); place != bank.places.end()) {
+    Row& row = bank.rows[place->second];
+    for (const auto sum : {&Row::samples, &Row::timer_ns, &Row::occurrences, &Row::interval_ns,
+                           &Row::interval_busy_ns})
+      row.*sum += more.*sum;
+    std::ranges::transform(row.sums, more.sums, row.sums.begin(), std::plus());
+  } else if (bank.places.size() < probes_.config().sample_rows) {
+    bank.places.emplace(std::move(key), bank.rows.size());
+    bank.rows.push_back(std::move(more));
+  } else {
+    cb_add_samples(&bank.overflow[cpu_of(sample.key.task)], &sample.row, 0);
+  }
+}
+
+void CodeCollector::note(const cb_sample_record& sample, const SampledStack* stack) {
+  Bank& bank = banks_[sample.header.bank & 1];
+  const uint32_t kept = stack ? keep_stack(bank, *stack) : no_stack;
+  if (probes_.config().settings.want_stacks) add_to_rows(bank, sample, kept);
+  if (!probes_.config().settings.want_samples) return;
+  if (bank.samples.size() == max_single_samples) {
+    bank.dropped_samples++;
+    return;
+  }
+  Row& single = bank.samples.emplace_back(row_of(sample.key, sample.row));
+  single.key.task.tid = sample.header.id;
+  single.stack = kept;
 }
 
 void CodeCollector::drain(unsigned bank) {
   probes_.drain_samples(bank, [&](const cb_sample_key& key, const cb_sample_row& row) {
-    rows_.push_back(row_of(key, row));
+    banks_[bank].rows.push_back(row_of(key, row));
   });
 }
 
@@ -68,23 +106,27 @@ SampledCode CodeCollector::sampled(const Row& row, const Context& context) const
   return code;
 }
 
-CodeNames::Stack CodeCollector::stack_of(const Row& row, unsigned bank, Losses& lost) {
-  std::vector<uint64_t> addresses;
-  const auto found = stacks_[bank].find(row.key.stack_hash);
-  const bool is_lost = row.key.stack_hash != 0 && found == stacks_[bank].end();
-  if (is_lost) lost.samples += row.samples;
-  if (found != stacks_[bank].end()) addresses = found->second;
-  addresses.resize(std::max<size_t>(addresses.size(), 1));
-  addresses[0] = row.key.address;
+CodeNames::Stack CodeCollector::stack_of(const Row& row, const Bank& bank,
+                                         CodeNames::Addresses kept) {
   const uint32_t pid = row.key.task.pid == CB_IDLE_PID ? 0 : row.key.task.pid;
-  return names_.stack_of(pid, row.first_ns, addresses, is_lost ? "[lost stack]" : "");
+  if (row.stack == no_stack) {
+    const uint64_t address = row.key.address;
+    return names_.stack_of(pid, row.first_ns, {&address, 1},
+                           probes_.config().settings.want_stacks ? lost_stack_label : "", kept);
+  }
+  const SampledStack& stack = bank.stacks[row.stack];
+  return names_.stack_of(pid, row.first_ns, stack.addresses, stack.is_whole ? "" : truncated_label,
+                         kept);
 }
 
 MissedTime CodeCollector::take_losses(const Context& context, Window& window) {
+  const Bank& bank = banks_[context.bank];
   MissedTime missed{.skipped_ns = context.skipped_ns};
   for (const CpuWindow& cpu : window.cpus) {
-    const cb_sample_row overflow =
+    cb_sample_row overflow =
         std::exchange(probes_.sampler_cpu(cpu.place.cpu).overflow[context.bank], {});
+    if (const auto ours = bank.overflow.find(cpu.place.cpu); ours != bank.overflow.end())
+      cb_add_samples(&overflow, &ours->second, 0);
     if (overflow.samples == 0) continue;
     window.lost.keys += overflow.samples;
     missed.overflowed_ns += overflow.samples * context.period_ns;
@@ -95,6 +137,11 @@ MissedTime CodeCollector::take_losses(const Context& context, Window& window) {
          .samples = overflow.samples,
          .occurrences = probes_.config().settings.samples_count_events ? overflow.occurrences : 0});
   }
+  window.lost.samples += bank.dropped_samples;
+  for (const Row& row : bank.rows) {
+    if (probes_.config().settings.want_stacks && row.stack == no_stack)
+      window.lost.samples += row.samples;
+  }
   uint64_t lost_records = 0;
   for (const int cpu : probes_.config().selected)
     lost_records += probes_.sampler_cpu(cpu).lost_records;
@@ -104,18 +151,19 @@ MissedTime CodeCollector::take_losses(const Context& context, Window& window) {
 
 void CodeCollector::add_sampled(const Context& context, MissedTime missed, Window& window) {
   const bool counts_events = probes_.config().settings.samples_count_events;
+  const Bank& bank = banks_[context.bank];
   std::vector<SampledCode> code;
-  code.reserve(rows_.size());
-  for (const Row& row : rows_) code.push_back(sampled(row, context));
+  code.reserve(bank.rows.size());
+  for (const Row& row : bank.rows) code.push_back(sampled(row, context));
   const std::vector<UnsampledTime> unsampled =
       counts_events ? std::vector<UnsampledTime>()
                     : weigh_samples(code, context.accounts, missed, context.period_ns);
 
   std::map<std::pair<std::string_view, CodeNames::Stack>, size_t> places;
-  for (size_t i = 0; i < rows_.size(); i++) {
-    const Row& row = rows_[i];
+  for (size_t i = 0; i < bank.rows.size(); i++) {
+    const Row& row = bank.rows[i];
     CodeWindow more{.cpu = cpu_of(row.key.task),
-                    .stack = stack_of(row, context.bank, window.lost),
+                    .stack = stack_of(row, bank, CodeNames::Addresses::PerFunction),
                     .samples = row.samples,
                     .weight_ns = static_cast<uint64_t>(std::llround(code[i].weight_ns)),
                     .interval_ns = row.interval_ns,
@@ -141,14 +189,14 @@ void CodeCollector::add_sampled(const Context& context, MissedTime missed, Windo
 }
 
 void CodeCollector::add_single_samples(const Context& context, Window& window) {
-  std::ranges::sort(samples_[context.bank], {}, &Row::first_ns);
-  for (Row& row : samples_[context.bank]) {
+  Bank& bank = banks_[context.bank];
+  std::ranges::sort(bank.samples, {}, &Row::first_ns);
+  for (const Row& row : bank.samples) {
     SampledCode code = sampled(row, context);
-    row.key.stack_hash = 0;
     window.samples.push_back(
         {.task = tasks_.name(row.key.task),
          .cpu = cpu_of(row.key.task),
-         .stack = stack_of(row, context.bank, window.lost),
+         .stack = stack_of(row, bank, CodeNames::Addresses::Exact),
          .samples = 1,
          .weight_ns = static_cast<uint64_t>(code.weight_ns),
          .interval_ns = row.interval_ns,
@@ -161,9 +209,7 @@ void CodeCollector::collect(const Context& context, Window& window) {
   add_sampled(context, take_losses(context, window), window);
   add_single_samples(context, window);
   names_.finish_window(window);
-  rows_.clear();
-  stacks_[context.bank].clear();
-  samples_[context.bank].clear();
+  banks_[context.bank] = {};
 }
 
 }  // namespace corebusy

@@ -5,6 +5,7 @@
 
 #include "collect/code_names.hpp"
 #include "collect/sample_weights.hpp"
+#include "collect/stack_reader.hpp"
 
 namespace corebusy {
 
@@ -24,12 +25,15 @@ class CodeCollector {
     std::span<const Account> accounts;
   };
 
-  void note(const cb_record_header& record, size_t size);
-  // Call drain, then read the rings, then collect: a row's stack follows it.
+  // A sample from a ring. With -g it is in no row of the kernel's, and null means a lost stack.
+  void note(const cb_sample_record& sample, const SampledStack* stack);
+  // Call drain, then read the rings, then collect.
   void drain(unsigned bank);
   void collect(const Context& context, Window& window);
 
  private:
+  static constexpr uint32_t no_stack = UINT32_MAX;
+
   // Without the counters that it lacks, which are most of a cb_sample_row.
   struct Row {
     cb_sample_key key;
@@ -40,11 +44,26 @@ class CodeCollector {
     uint64_t interval_ns;
     uint64_t interval_busy_ns;
     std::vector<uint64_t> sums;  // the words of a cb_reading
+    uint32_t stack = no_stack;   // an index into its bank's
+  };
+
+  // What came through the rings for one window.
+  struct Bank {
+    std::vector<Row> rows;
+    std::unordered_map<std::string, uint32_t> places;  // in `rows`, by key and stack
+    std::vector<SampledStack> stacks;
+    std::unordered_multimap<size_t, uint32_t> stacks_by_hash;
+    size_t frames = 0;
+    std::vector<Row> samples;
+    uint64_t dropped_samples = 0;
+    std::map<int, cb_sample_row> overflow;  // by CPU
   };
 
   [[nodiscard]] Row row_of(const cb_sample_key& key, const cb_sample_row& row) const;
+  static uint32_t keep_stack(Bank& bank, const SampledStack& stack);
+  void add_to_rows(Bank& bank, const cb_sample_record& sample, uint32_t stack);
   [[nodiscard]] SampledCode sampled(const Row& row, const Context& context) const;
-  CodeNames::Stack stack_of(const Row& row, unsigned bank, Losses& lost);
+  CodeNames::Stack stack_of(const Row& row, const Bank& bank, CodeNames::Addresses kept);
   void add_sampled(const Context& context, MissedTime missed, Window& window);
   void add_single_samples(const Context& context, Window& window);
   MissedTime take_losses(const Context& context, Window& window);
@@ -53,9 +72,7 @@ class CodeCollector {
   const CounterLayout& layout_;
   CodeNames& names_;
   TaskNames& tasks_;
-  std::vector<Row> rows_;
-  std::array<std::unordered_map<uint64_t, std::vector<uint64_t>>, 2> stacks_;
-  std::array<std::vector<Row>, 2> samples_;
+  std::array<Bank, 2> banks_;
   uint64_t lost_records_ = 0;
 };
 

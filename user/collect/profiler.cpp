@@ -1,9 +1,15 @@
 #include "collect/profiler.hpp"
 
+#include <algorithm>
+
 #include "host/restrictions.hpp"
+#include "symbols/procfs.hpp"
 
 namespace corebusy {
 namespace {
+
+// One reading of the rings takes milliseconds. Past this, the stacks that are left count as lost.
+constexpr uint64_t max_unwinding_ns = 3'000'000'000;
 
 CodeNames::KernelSymbol kernel_symbols(const Host& host, KernelProbes& probes, Run& run) {
   const auto hidden = kernel_symbols_hidden(host);
@@ -20,8 +26,9 @@ Profiler::Profiler(const Host& host, Setup& setup, const Counters& counters, Ker
     : setup_(setup),
       probes_(probes),
       mappings_(symbolizer_),
-      names_(symbolizer_, kernel_symbols(host, probes, setup.run)),
+      names_(symbolizer_, kernel_symbols(host, probes, setup.run), setup.plan.lines),
       code_(probes, counters.layout(), names_, names) {
+  setup.run.marks_cut_stacks = setup.plan.stacks;
   if (setup.plan.sample_on) {
     event_sampler_.emplace(setup.plan, counters, probes, probes.sampler_fd());
   } else {
@@ -32,9 +39,11 @@ Profiler::Profiler(const Host& host, Setup& setup, const Counters& counters, Ker
 std::array<int, 2> Profiler::start(int cpu) {
   std::array<int, 2> fds{mappings_.open(cpu), -1};
   if (const int map = probes_.map_fd("sample_rings"); map >= 0) {
+    if (rings_.contains(cpu)) read_rings();
     rings_.erase(cpu);
-    const RecordReader note = [this](const cb_record_header& record, size_t size) {
-      code_.note(record, size);
+    const RecordReader note = [this, stack = StackReader()](const cb_record_header& record,
+                                                            size_t) mutable {
+      read(stack, record);
     };
     fds[1] = rings_.try_emplace(cpu, map, cpu, setup_.sample_ring_bytes, note).first->second.fd();
   }
@@ -49,9 +58,35 @@ void Profiler::name_event(Run& run) {
       time_sampler_ ? time_sampler_->event_name() : run.sample_on;
 }
 
-bool Profiler::attend() {
+void Profiler::read(StackReader& stack, const cb_record_header& record) {
+  if (record.type == CB_STACK_RECORD)
+    return stack.note(reinterpret_cast<const cb_stack_record&>(record));
+  if (record.type == CB_PAGE_RECORD)
+    return stack.note(reinterpret_cast<const cb_page_record&>(record));
+  const auto& sample = reinterpret_cast<const cb_sample_record&>(record);
+  if (!setup_.plan.stacks) return code_.note(sample, nullptr);
+  if (sample.row.first_ns >= mappings_known_ns_) catch_up();
+  code_.note(sample,
+             kernel_clock_ns() < unwind_until_ns_ ? &stack.unwind(sample, symbolizer_) : nullptr);
+}
+
+void Profiler::catch_up() {
+  mappings_known_ns_ = kernel_clock_ns();
+  code_was_replaced_ |= mappings_.catch_up(edge_ns_);
+}
+
+void Profiler::read_rings() {
+  // With -C the other CPUs get no event, so what processes map there goes unseen.
+  if (!setup_.covers_all_cpus) symbolizer_.on_events_lost(edge_ns_);
+  unwind_until_ns_ = kernel_clock_ns() + max_unwinding_ns;
   for (auto& [cpu, ring] : rings_) ring.drain();
-  return mappings_.catch_up(edge_ns_);
+}
+
+bool Profiler::attend() {
+  catch_up();
+  if (std::ranges::any_of(rings_, [](const auto& entry) { return entry.second.is_filling(); }))
+    read_rings();
+  return std::exchange(code_was_replaced_, false);
 }
 
 void Profiler::watch_process(uint32_t pid) {
@@ -61,8 +96,7 @@ void Profiler::watch_process(uint32_t pid) {
 
 void Profiler::collect(unsigned bank, const CpuCollector& cpus, std::span<const Account> accounts,
                        Window& window) {
-  // With -C the other CPUs get no event, so what processes map there goes unseen.
-  if (!setup_.covers_all_cpus) symbolizer_.on_events_lost(edge_ns_);
+  read_rings();
   CodeCollector::Context context{bank, cpus.kernel_time_ns(), cpus.tsc_mhz(), 0, 0, accounts};
   if (time_sampler_) {
     if (std::string name = time_sampler_->event_name(); name != first_event_name_)

@@ -29,9 +29,16 @@ class Profiler {
                Window& window);
 
  private:
+  void read(StackReader& stack, const cb_record_header& record);
+  void catch_up();
+  void read_rings();
+
   const Setup& setup_;
   KernelProbes& probes_;
   uint64_t edge_ns_ = 0;
+  uint64_t mappings_known_ns_ = 0;
+  uint64_t unwind_until_ns_ = 0;
+  bool code_was_replaced_ = false;
   Symbolizer symbolizer_;
   MappingTracker mappings_;
   CodeNames names_;

@@ -32,7 +32,6 @@ SampleRing::SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader)
                              .sample_period = 1,
                              .sample_type = PERF_SAMPLE_RAW};
   attributes.watermark = 1;
-  attributes.wakeup_watermark = bytes / 4;
   // The sampler itself knows of each record that did not fit.
   const auto deliver = [](void* context, int, perf_event_header* event) {
     constexpr size_t payload_offset = sizeof(*event) + sizeof(uint32_t);
@@ -40,6 +39,7 @@ SampleRing::SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader)
     union {
       cb_record_header header;
       cb_stack_record stack;
+      cb_page_record page;
       cb_sample_record sample;
     } aligned;
     const size_t size = std::min(event->size - payload_offset, sizeof(aligned));
@@ -48,8 +48,12 @@ SampleRing::SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader)
     return LIBBPF_PERF_EVENT_CONT;
   };
   perf_buffer_raw_opts options{.sz = sizeof(options), .cpu_cnt = 1, .cpus = &cpu, .map_keys = &cpu};
-  ring_ = perf_buffer__new_raw(map_fd, std::max<size_t>(bytes / getpagesize(), 1), &attributes,
-                               deliver, &reader_, &options);
+  constexpr size_t fewest_bytes = 1 << 16;
+  do {
+    attributes.wakeup_watermark = bytes / 4;
+    ring_ = perf_buffer__new_raw(map_fd, std::max<size_t>(bytes / getpagesize(), 1), &attributes,
+                                 deliver, &reader_, &options);
+  } while (ring_ == nullptr && errno == EPERM && (bytes /= 2) >= fewest_bytes);
   if (ring_ == nullptr && errno != ENODEV)
     throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
 }
@@ -57,6 +61,14 @@ SampleRing::SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader)
 SampleRing::~SampleRing() { perf_buffer__free(ring_); }
 
 int SampleRing::fd() const { return ring_ != nullptr ? perf_buffer__buffer_fd(ring_, 0) : -1; }
+
+bool SampleRing::is_filling() const {
+  void* memory = nullptr;
+  size_t size = 0;
+  if (ring_ == nullptr || perf_buffer__buffer(ring_, 0, &memory, &size) != 0) return false;
+  const auto* state = static_cast<const volatile perf_event_mmap_page*>(memory);
+  return state->data_head - state->data_tail >= size / 16;
+}
 
 void SampleRing::drain() {
   if (ring_ != nullptr) perf_buffer__consume(ring_);

@@ -31,7 +31,8 @@ class NoticeRing {
 // The sampler's ring on one CPU.
 class SampleRing {
  public:
-  // Stays closed if the CPU is offline. `bytes` is a power of two.
+  // Stays closed if the CPU is offline. `bytes` is a power of two, and is cut to what the limit on
+  // locked memory allows.
   SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader);
   SampleRing(const SampleRing&) = delete;
   SampleRing& operator=(const SampleRing&) = delete;
@@ -39,6 +40,8 @@ class SampleRing {
 
   // Readable when it is a quarter full; -1 if it is closed.
   [[nodiscard]] int fd() const;
+  // True well before it is readable.
+  [[nodiscard]] bool is_filling() const;
   void drain();
 
  private:

@@ -55,6 +55,7 @@ class ElfFile {
   [[nodiscard]] const std::vector<GElf_Phdr>& loaded_segments() const { return segments_; }
   [[nodiscard]] const SharedSource& source() const { return source_; }
   [[nodiscard]] bool is_64_bit() const { return header_.e_ident[EI_CLASS] == ELFCLASS64; }
+  [[nodiscard]] uint64_t entry_point() const { return header_.e_entry; }
   [[nodiscard]] uint16_t machine() const { return header_.e_machine; }
 
  private:

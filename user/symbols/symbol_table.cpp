@@ -21,6 +21,7 @@ SymbolTable::SymbolTable(ElfFile& binary, const SharedSource& debug_file)
       segments_(binary.loaded_segments()),
       unwind_index_(binary) {
   std::optional<ElfFile> details = debug_file ? ElfFile::parse(debug_file) : std::nullopt;
+  frame_rules_ = FrameRules(binary, details ? *details : binary);
   functions_ = FunctionIndex(binary, details ? *details : binary);
   if (binary.section_of_type(SHT_SYMTAB) == nullptr) go_functions_ = GoFunctions(binary);
   std::ranges::copy_if(binary.sections(), std::back_inserter(plt_sections_), is_plt);
@@ -42,8 +43,8 @@ std::vector<const Section*> SymbolTable::sections_needed(const ElfFile& file, bo
     }
     if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_NOTE ||
         describes_plt_stubs(section) || (with_lines && describes_lines(section.name)) ||
-        section.name == ".eh_frame_hdr" ||
-        (is_stripped && (section.name == ".eh_frame" || &section == go_table))) {
+        section.name == ".eh_frame_hdr" || FrameRules::needs(section) ||
+        (is_stripped && &section == go_table)) {
       needed.push_back(&section);
     }
   }
@@ -60,12 +61,26 @@ std::optional<uint64_t> SymbolTable::offset_of_loaded(uint64_t distance) const {
   return std::nullopt;
 }
 
-CodePlace SymbolTable::locate(uint64_t file_offset) {
+std::optional<uint64_t> SymbolTable::address_of_code(uint64_t file_offset) const {
   const auto segment = std::ranges::find_if(segments_, [&](const GElf_Phdr& candidate) {
     return is_code(candidate) && file_offset - candidate.p_offset < candidate.p_filesz;
   });
-  if (segment == segments_.end()) return {.file_offset = file_offset};
-  const uint64_t address = file_offset - segment->p_offset + segment->p_vaddr;
+  if (segment == segments_.end()) return std::nullopt;
+  return file_offset - segment->p_offset + segment->p_vaddr;
+}
+
+const FrameRule* SymbolTable::frame_rule_at(uint64_t file_offset) {
+  const auto address = address_of_code(file_offset);
+  if (!address) return nullptr;
+  if (const FrameRule* known = frame_rules_.known_at(*address)) return known;
+  return &frame_rules_.add(*address, unwind_index_,
+                           [this](uint64_t code) { return name_at(code).readable; });
+}
+
+CodePlace SymbolTable::locate(uint64_t file_offset) {
+  const auto code = address_of_code(file_offset);
+  if (!code) return {.file_offset = file_offset};
+  const uint64_t address = *code;
   if (FunctionName name = name_at(address); !name.readable.empty())
     return {std::move(name), 0, address};
   // A row for each instruction would scatter a function's weight, and rows would keep coming.
@@ -111,8 +126,9 @@ FunctionName SymbolTable::stub_at(uint64_t address) {
 }
 
 size_t SymbolTable::memory_bytes() const {
-  return functions_.memory_bytes() + go_functions_.memory_bytes() + unwind_index_.memory_bytes() +
-         (stubs_ ? stubs_->capacity() * sizeof(PltStub) : 0) + name_bytes_;
+  return frame_rules_.memory_bytes() + functions_.memory_bytes() + go_functions_.memory_bytes() +
+         unwind_index_.memory_bytes() + (stubs_ ? stubs_->capacity() * sizeof(PltStub) : 0) +
+         name_bytes_;
 }
 
 }  // namespace corebusy

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "symbols/frame_rules.hpp"
 #include "symbols/function_index.hpp"
 #include "symbols/go_functions.hpp"
 #include "symbols/plt.hpp"
@@ -28,6 +29,8 @@ class SymbolTable {
   static std::vector<const Section*> sections_needed(const ElfFile& file, bool with_lines = false);
 
   CodePlace locate(uint64_t file_offset);
+  // Null if there is no code. Valid until the next call.
+  const FrameRule* frame_rule_at(uint64_t file_offset);
   // The offset in the file of the code that is loaded so far from its first page, if any is.
   [[nodiscard]] std::optional<uint64_t> offset_of_loaded(uint64_t distance) const;
 
@@ -35,6 +38,7 @@ class SymbolTable {
   [[nodiscard]] size_t memory_bytes() const;
 
  private:
+  [[nodiscard]] std::optional<uint64_t> address_of_code(uint64_t file_offset) const;
   FunctionName name_at(uint64_t address);
   FunctionName function_at(uint64_t address);
   FunctionName stub_at(uint64_t address);
@@ -43,6 +47,7 @@ class SymbolTable {
   std::string build_id_;
   std::vector<GElf_Phdr> segments_;
   UnwindIndex unwind_index_;
+  FrameRules frame_rules_;
   FunctionIndex functions_;
   GoFunctions go_functions_;
   std::vector<Section> plt_sections_;

@@ -60,6 +60,20 @@ class Symbolizer::State {
     }
   }
 
+  // The region is null if nothing is known to have been mapped there at that time.
+  std::pair<Program*, const Region*> find(uint32_t pid, uint64_t address, uint64_t time_ns) {
+    Program& latest = current(pid);
+    Program* program = latest.since_ns <= time_ns ? &latest : processes.at(pid, time_ns);
+    if (program == &latest) complete_from_proc(pid, latest);
+    return {program, program ? program->space->find(address, time_ns) : nullptr};
+  }
+
+  static std::optional<uint64_t> offset_in_file(const Region& region, const SymbolTable* symbols,
+                                                uint64_t address) {
+    if (region.image_start == 0) return address + region.offset_bias;
+    return symbols ? symbols->offset_of_loaded(address - region.image_start) : std::nullopt;
+  }
+
   const std::shared_ptr<JitCode>& jit_of(uint32_t pid, Program& program, int depth = 0) {
     if (program.jit) return program.jit;
     auto jit = std::make_shared<JitCode>(pid, jit_commons);
@@ -83,10 +97,7 @@ class Symbolizer::State {
     SymbolTable* symbols = content ? content->symbols() : nullptr;
     const CodeFile& file = *region.file;
     const std::string& path = file.announcement().path;
-    std::optional<uint64_t> offset = address + region.offset_bias;
-    if (region.image_start != 0) {
-      offset = symbols ? symbols->offset_of_loaded(address - region.image_start) : std::nullopt;
-    }
+    const std::optional<uint64_t> offset = offset_in_file(region, symbols, address);
     // A memfd holds either a whole program or generated code. Other files may hold the latter too.
     if (!offset || (path.starts_with("/memfd:") && !file.is_elf()) ||
         (file.may_be_generated() && !jit_of(pid, program)->name_at(address).empty())) {
@@ -210,13 +221,36 @@ void Symbolizer::on_events_lost(uint64_t time_ns) {
 }
 
 CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
-  Program& current = state_->current(pid);
-  Program* program = current.since_ns <= time_ns ? &current : state_->processes.at(pid, time_ns);
-  if (program == &current) state_->complete_from_proc(pid, current);
-  const Region* region = program ? program->space->find(address, time_ns) : nullptr;
+  const auto [program, region] = state_->find(pid, address, time_ns);
   if (region == nullptr) return {"[unknown]", "[unknown]", false};
   if (!region->file) return state_->generated_name(pid, *program, address);
   return state_->name_in_file(pid, *program, *region, address, time_ns);
+}
+
+std::optional<CodeId> Symbolizer::code_id(uint32_t pid, uint64_t address, uint64_t time_ns) {
+  const Region* region = state_->find(pid, address, time_ns).second;
+  if (region == nullptr || !region->file || region->image_start != 0) return std::nullopt;
+  // The cache keeps each file that has an inode, so no other can take its address meanwhile.
+  const CodeFile* content = state_->files.open(pid, *region, time_ns);
+  if (content == nullptr || !content->is_elf() || content->announcement().inode == 0)
+    return std::nullopt;
+  return CodeId{reinterpret_cast<uintptr_t>(content), address + region->offset_bias};
+}
+
+CodeRule Symbolizer::rule_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
+  static const FrameRule undescribed;
+  static const FrameRule unreadable{FrameRule::Kind::Unreadable};
+  const Region* region = state_->find(pid, address, time_ns).second;
+  if (region == nullptr) return {};
+  CodeFile* content = region->file ? state_->files.open(pid, *region, time_ns) : nullptr;
+  SymbolTable* symbols = content ? content->symbols() : nullptr;
+  // Its code may keep no frame pointer, and following one then would skip callers unnoticed.
+  if (!symbols && region->file && !region->file->may_be_generated()) return {&unreadable};
+  const auto offset = State::offset_in_file(*region, symbols, address);
+  const FrameRule* rule = symbols && offset ? symbols->frame_rule_at(*offset) : nullptr;
+  if (rule == nullptr) return {.rule = &undescribed, .is_generated = true};
+  const std::string& name = content->dso();
+  return {.rule = rule, .is_python = name.starts_with("python") || name.starts_with("libpython")};
 }
 
 uint64_t Symbolizer::process_start(uint32_t pid, uint64_t time_ns) const {

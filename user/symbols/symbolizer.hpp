@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "symbols/frame_rule.hpp"
 
 #include "symbols/source_frame.hpp"
 
@@ -37,6 +40,17 @@ struct CodeName {
   std::string linkage_name;
   std::string hint;     // for generated code without a name: the runtime's switch that gives names
   SourceFrames source;  // empty unless lines are looked up, and found
+};
+
+// One byte of one file's content.
+struct CodeId {
+  uintptr_t file;
+  uint64_t offset;
+
+  bool operator==(const CodeId&) const = default;
+  struct Hash {
+    size_t operator()(const CodeId& id) const noexcept { return id.file + id.offset; }
+  };
 };
 
 // A name that a JIT compiler published after its code had been sampled.
@@ -76,6 +90,11 @@ class Symbolizer {
   void on_events_lost(uint64_t time_ns);
 
   CodeName resolve(uint32_t pid, uint64_t address, uint64_t time_ns);
+  // Equal for the same byte of the same file in any process, and far cheaper than its name. Nothing
+  // for generated or unknown code. Valid until forget_before().
+  std::optional<CodeId> code_id(uint32_t pid, uint64_t address, uint64_t time_ns);
+  // How to find the caller of the code at that address.
+  CodeRule rule_at(uint32_t pid, uint64_t address, uint64_t time_ns);
   // When the process that held `pid` at that time was forked; 0 if before we started.
   [[nodiscard]] uint64_t process_start(uint32_t pid, uint64_t time_ns) const;
 

@@ -50,6 +50,12 @@ uint64_t UnwindIndex::offset_in_function(uint64_t address) {
   return offset < size_of(*function) ? offset : 0;
 }
 
+std::optional<uint64_t> UnwindIndex::description_near(uint64_t address) {
+  const Entry* function = last_function_at(address);
+  if (function == nullptr) return std::nullopt;
+  return section_.sh_addr + int64_t{function->description};
+}
+
 bool UnwindIndex::has_function_between(uint64_t start, uint64_t address) {
   return last_function_at(start) != last_function_at(address);
 }

@@ -17,6 +17,10 @@ class UnwindIndex {
   uint64_t offset_in_function(uint64_t address);
   // Whether a function is known to begin after `start` and at or before `address`.
   bool has_function_between(uint64_t start, uint64_t address);
+  // The address of the .eh_frame entry of the last function that begins at or before `address`.
+  std::optional<uint64_t> description_near(uint64_t address);
+  // True also until the first look-up.
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] size_t memory_bytes() const { return entries_.capacity() * sizeof(Entry); }
 
  private:

@@ -1,0 +1,6 @@
+volatile long calls;
+
+void call_back(void (*function)(void)) {
+  function();
+  calls++;
+}
