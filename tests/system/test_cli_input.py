@@ -24,10 +24,10 @@ BAD_USAGE = {
     "--counter speed=cycles": "aperf", "--counter cycles=nothing": "unknown event",
     "-p ''": "empty", "-p 0": "1234", "-p init": "1234", "-G ''": "empty", "-o ''": "empty", "--ready-fd 99": "not open",
     "-G /no/such/cgroup": "one directory below", "-G / -G /a": "--by cgroup",
-    "diff a b": "--compare", "--per-core": "--by core", "--call-graph=fp": "-g", "-a -p": "-p needs a value",
+    "diff a b c": "two", "-t x": "1234", "--delay -1": "250ms", "-a -p": "-p needs a value",
     "--fail-if 'freq_mhz<2.8GHz'": "plain number", "--fail-if 'freq_mhz<1 || nmi_count>0'": "of its own",
-    "--fail-if 'cs>1'": "context-switches",
-    "--nothing": "--help", "stats": "--help", "stat sleep 1": "after --", "--": "program",
+    "--fail-if 'switches>1'": "context-switches",
+    "--nothing": "--help", "stats": "--help", "stat ./nothing 1": "no program", "--": "program",
     "-d x -- true": "250ms", "check -- true": "--", "check -d 1": "--help",
 }
 

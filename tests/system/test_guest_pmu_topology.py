@@ -76,6 +76,7 @@ SENSORS = "--columns +pkg_watts,+ram_watts,+c6_percent,+pkg_c6_percent,+smi_coun
 BURSTS = "taskset -c 2 load run 2 a:0:10000 s:0:30000"
 SENSOR_SECTIONS = {
     **{key: f"measure '{BURSTS}' stat -d 1h --by {key} {SENSORS}" for key in ["cpu", "socket"]},
+    "energy": "corebusy stat -d 0.1 -e power/energy-pkg/ --format json",
     "short": f"corebusy stat -I 10ms -n 3 --by socket {SENSORS}",
     "base": FAKE_BASE_FREQUENCY + "corebusy stat -d 0.05 --format json",
 }
@@ -94,6 +95,12 @@ def test_watts_are_counted_once_for_each_package(sockets):
     for report in [seen.report, Observed(sockets["cpu"]).report]:
         total = report["total"]
         assert (total["pkg_watts"], total["ram_watts"]) == approx((110, 10), rel=0.01)
+
+
+def test_the_energy_event_counts_joules(sockets):
+    report = Observed(sockets["energy"]).report
+    (energy,) = report["events"]
+    assert (energy["count"], energy["unit"]) == (approx(110 * report["duration_s"], rel=0.02), "Joules")
 
 
 def test_c_state_residency(sockets):

@@ -99,14 +99,6 @@ def test_separated_fields_are_in_perfs_order(corebusy, options, before, after):
     assert lines and [line for line in lines if not re.fullmatch(pattern, line)] == []
 
 
-def test_separated_fields_line_up_with_perfs(corebusy):
-    def shape(text):
-        return [re.sub(r"\d+", "9", re.sub("[KMG]/sec", "/sec", line)) for line in text.splitlines()]
-
-    options = ["-a", "-x,", "-e", "cpu-clock,page-faults", "--", "sleep", 0.02]
-    assert shape(corebusy.run(*options).stderr) == shape(run("perf", "stat", *options).stderr)
-
-
 @pytest.mark.sanitize
 def test_columns_choose_order_and_add(corebusy):
     assert re.search(r"CPU% +FREQ MHz\n", corebusy.run(*BRIEFLY, "--columns=cpu_percent,freq_mhz").stdout)

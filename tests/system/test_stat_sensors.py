@@ -1,5 +1,6 @@
 """The optional columns. Hardware that is lacking is fed in through private mounts over sysfs."""
 
+import re
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from harness.machine import CPUS, HAS_TSC, PMUS, interrupts
 from harness.metrics import Endpoint
 from harness.noise import attempts, noisy
 from harness.output import only, row
+from harness.process import run
 from harness.workloads import WORK_CPU
 
 FROM_PMUS = ["pkg_watts", "ram_watts", "c1_percent", "c6_percent", "pkg_c6_percent"]
@@ -85,6 +87,23 @@ def test_package_energy_is_counted_once(corebusy, sysfs, by):
     with noisy():
         assert [report["total"]["pkg_watts"], report["total"]["ram_watts"]] == approx([42, 7], rel=0.02)
         assert watts == approx(42, rel=0.02)
+
+
+@pytest.mark.sanitize
+def test_an_event_is_in_the_unit_that_sysfs_gives(corebusy, sysfs):
+    name = "power/energy-pkg/"
+    events = {"events/energy-pkg": "event=0", "events/energy-pkg.scale": "42e-9", "events/energy-pkg.unit": "Joules"}
+    prefix = sysfs(pmus=package_pmu("power", "software", events))
+    shown = ["-d20ms", "-e", name]
+    report = corebusy.report(*shown, prefix=prefix)
+    assert report["events"][0]["unit"] == "Joules"
+    line = csv_rows(corebusy.run(*shown, "--format=csv", prefix=prefix).stdout)[0]
+    watts = [report["events"][0]["count"] / report["duration_s"], float(line[name]) / float(line["duration_s"])]
+    assert watts == approx([42, 42], rel=0.5)
+    assert re.search(rf"\d\.\d\d Joules +{name} .* Joules/sec", corebusy.run(*shown, prefix=prefix).stdout)
+    options = ["stat", "-aA", "-x,", "-e", name, "sleep", 0.01]
+    for text in [corebusy.run(*options, prefix=prefix).stderr, run(*prefix, "perf", *options).stderr]:
+        assert re.fullmatch(rf"CPU{CPUS[0]},\d+\.\d\d,Joules,{name},\d+,100\.00,[^,]*,[^,]*\n", text)
 
 
 @pytest.mark.skipif(not HAS_TSC, reason="this machine has no msr/tsc/ event")

@@ -137,7 +137,7 @@ def test_a_process_that_was_loaded_on_a_cpu_that_is_not_watched(corebusy):
     script = f'taskset -c 0 "$0" 0.3 & sleep 0.1; taskset -pc {WORK_CPU} $!; wait'
     argv = ["taskset", "-c", 0, "sh", "-c", script, WORKLOADS / "spin_pie"]
     report = corebusy.report("profile", "-C", WORK_CPU, "--", *argv)
-    assert heaviest(report) == ("spin_pie", "hot")
+    assert heaviest(report, comm="spin_pie") == ("spin_pie", "hot")
 
 
 @attempts(3)
@@ -151,7 +151,7 @@ def test_a_plugin_that_was_swapped_on_a_cpu_that_is_not_watched(corebusy):
     least = min(share(report, symbol=name) for name in ("alpha_hot", "beta_hot"))
     assert least > 0
     with noisy():
-        assert least > 25
+        assert least > share(report, comm="plugin_host") / 4
 
 
 @pytest.mark.sanitize

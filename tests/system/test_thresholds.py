@@ -5,7 +5,6 @@ import re
 import pytest
 
 from harness.figures import complaint
-from harness.machine import CPUS
 from harness.output import only
 from harness.workloads import WORK_CPU
 
@@ -31,7 +30,7 @@ def test_message_names_the_row_the_value_and_the_limit(corebusy, workloads):
 
 
 def test_total_is_judged_unless_any_is_given(corebusy, workloads):
-    options = ["-C", f"{CPUS[0]},{WORK_CPU}", "--", *workloads.argv("spin", seconds=0.02)]
+    options = ["--", *workloads.argv("spin", seconds=0.02)]
     corebusy.run("--fail-if=cpu_time_s=0", *options, cpu=WORK_CPU)
     corebusy.run("--fail-if=any:cpu_time_s=0", *options, cpu=WORK_CPU, status=3)
     corebusy.run("--fail-if=any:cpu_time_s=0", "--top=1", "--sort=cpu_time_s", "--columns=freq_mhz",

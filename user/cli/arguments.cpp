@@ -8,9 +8,12 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/field_names.hpp"
 #include "cli/messages.hpp"
 #include "cli/page_options.hpp"
+#include "cli/unused_options.hpp"
 #include "format/formats.hpp"
+#include "host/processes.hpp"
 #include "model/quantities.hpp"
 #include "perf/event_spec.hpp"
 
@@ -21,13 +24,46 @@ std::string joined(const std::vector<std::string>& lists) {
   return fmt::format("{}", fmt::join(lists, ","));
 }
 
+// Only perf has this option, so a bare number is in perf's unit.
+void apply_delay(const std::string& text, Options& options) {
+  const auto milliseconds = parse_number<double>(trim(text));
+  if (milliseconds == 0) return;
+  options.delay_ns = parse_duration(milliseconds ? fmt::format("{}ms", trim(text)) : text).count();
+  if (options.repeat > 1 || options.warmup > 0)
+    throw usage_error("--delay is for a single run; leave out -r and --warmup");
+}
+
+std::vector<int> parse_ids(const std::vector<std::string>& lists, std::string_view kind) {
+  const std::string text = joined(lists);
+  std::vector<int> ids;
+  for (const std::string_view item : split(text, ", \t\n"))
+    ids.push_back(parse_number<int>(item).value_or(0));
+  if (!lists.empty() && (ids.empty() || std::ranges::min(ids) <= 0))
+    throw usage_error(fmt::format("bad {} list '{}': write it like 1234,5678", kind, text));
+  return ids;
+}
+
+void apply_threads(const Arguments& arguments, Options& options) {
+  options.tids = parse_ids(arguments.tids, "TID");
+  if (!options.tids.empty() && !options.pids.empty())
+    throw usage_error("give either processes with -p, or threads with -t");
+  for (const int tid : options.tids) {
+    const auto process = process_of(Host(), tid);
+    if (!process)
+      throw Error(fmt::format("no thread has TID {}; `ps -eL` lists those that run", tid));
+    options.pids.push_back(*process);
+  }
+}
+
 void apply_times(const Arguments& arguments, Options& options) {
+  if (arguments.delay) apply_delay(*arguments.delay, options);
   if (arguments.duration) options.duration_ns = parse_duration(*arguments.duration).count();
   if (arguments.interval) options.interval_ns = parse_duration(*arguments.interval).count();
   if (arguments.interval && parse_number<uint64_t>(trim(*arguments.interval)) >= 100U) {
     say(fmt::format("-I {0} is {0} seconds; for milliseconds, as in perf, write -I {0}ms",
                     trim(*arguments.interval)));
   }
+  options.interval_chosen = arguments.interval.has_value();
   const bool is_open_ended = options.duration_ns == 0 && options.wrapped.empty();
   const bool always_has_intervals = options.command == Command::Record ||
                                     options.command == Command::Top ||
@@ -50,12 +86,8 @@ void apply_times(const Arguments& arguments, Options& options) {
 
 void apply_targets(const Arguments& arguments, Options& options) {
   if (!arguments.cpus.empty()) options.cpus = parse_cpu_list(joined(arguments.cpus));
-  const std::string pids = joined(arguments.pids);
-  for (const std::string_view item : split(pids, ", \n"))
-    options.pids.push_back(parse_number<int>(item).value_or(0));
-  if (!arguments.pids.empty() && (options.pids.empty() || std::ranges::min(options.pids) <= 0)) {
-    throw usage_error(fmt::format("bad PID list '{}': write it like 1234,5678", pids));
-  }
+  options.pids = parse_ids(arguments.pids, "PID");
+  apply_threads(arguments, options);
   if (arguments.cgroups.size() > 1)
     throw usage_error(
         "-G takes one cgroup; give their parent, and tell them apart with --by cgroup");
@@ -81,15 +113,11 @@ View choose_view(const Arguments& arguments, Command command, const std::string&
 }
 
 const Format* choose_format(const Arguments& arguments, const Options& options) {
-  const auto has_extension = [&](std::string_view name) {
-    return !name.empty() && lowercase(options.output).ends_with(fmt::format(".{}", name));
-  };
   std::vector<std::string_view> names;
   for (const Format* format : format_table) {
     // The -o of `record` names the recording.
     const bool is_extension =
-        options.command != Command::Record &&
-        (has_extension(format->name) || has_extension(format->other_extension));
+        options.command != Command::Record && is_named_for(options.output, *format);
     if (arguments.format ? lowercase(trim(*arguments.format)) == format->name : is_extension)
       return format;
     names.push_back(format->name);
@@ -101,7 +129,11 @@ const Format* choose_format(const Arguments& arguments, const Options& options) 
 
 void apply_view(const Arguments& arguments, Options& options) {
   ViewOptions& view = options.view;
-  const std::string by = joined(arguments.by);
+  std::string by = joined(arguments.by);
+  const bool shows_profile = options.command == Command::Profile ||
+                             (options.command == Command::Report && !arguments.view &&
+                              !arguments.separator && !view.histograms && !view.profiling_cost);
+  if (by.empty() && shows_profile && sort_means_grouping(view.sort)) by.swap(view.sort);
   view.format = choose_format(arguments, options);
   const bool draws_stacks = view.format->draws_stacks;
   view.view = choose_view(arguments, options.command, by);
@@ -126,8 +158,7 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   view.stacks = (view.view == View::Profile || view.view == View::Samples) &&
                 (options.stacks || draws_stacks);
-  const std::string columns = joined(arguments.columns);
-  for (const std::string_view name : split(columns, ",")) view.columns.emplace_back(name);
+  view.columns = split_field_list(joined(arguments.columns));
   for (const std::string& name : view.columns) {
     if (options.command == Command::Serve &&
         find_sensor(lowercase(name.substr(name.starts_with('+') ? 1 : 0))) == nullptr) {
@@ -170,16 +201,32 @@ void apply_view(const Arguments& arguments, Options& options) {
   }
   view.format = &separated_format;
   view.separator = *arguments.separator == "\\t" ? "\t" : *arguments.separator;
+  view.perf_fields = {.cgroup = options.cgroup, .has_spread = options.repeat > 1};
+  for (const std::string& event : options.events)
+    view.perf_fields.event_names.emplace_back(trim(event));
 }
 
 }  // namespace
 
+bool is_named_for(std::string_view path, const Format& format) {
+  const auto has_extension = [&](std::string_view name) {
+    return !name.empty() && lowercase(path).ends_with(fmt::format(".{}", name));
+  };
+  return has_extension(format.name) || has_extension(format.other_extension);
+}
+
 void apply_arguments(const Arguments& arguments, Options& options) {
+  // With a wrapped command, the counts of -x share stderr with our messages.
+  if (arguments.separator && !options.wrapped.empty() &&
+      (options.output.empty() || options.output == "/dev/fd/2" || options.output == "/dev/stderr"))
+    write_messages_as_comments();
   apply_times(arguments, options);
   apply_targets(arguments, options);
   apply_view(arguments, options);
   for (const std::string& text : arguments.thresholds)
     options.thresholds.push_back(parse_threshold(text));
+  resolve_event_aliases(options);
+  refuse_unused_options(arguments, options);
   // The wrapped command must not inherit it, or the parent would never see it close.
   if (options.ready_fd >= 0 &&
       fcntl(options.ready_fd, F_SETFD, options.ready_fd > STDERR_FILENO ? FD_CLOEXEC : 0) != 0) {

@@ -8,8 +8,10 @@ namespace corebusy {
 struct Arguments {
   std::optional<std::string> duration;
   std::optional<std::string> interval;
+  std::optional<std::string> delay;
   std::vector<std::string> cpus;
   std::vector<std::string> pids;
+  std::vector<std::string> tids;
   std::vector<std::string> cgroups;
   std::vector<std::string> events;
   std::vector<std::string> by;
@@ -20,6 +22,9 @@ struct Arguments {
   std::vector<std::string> thresholds;
   bool dump = false;
 };
+
+// Whether the extension of the file stands for that format.
+bool is_named_for(std::string_view path, const Format& format);
 
 // Parses them into `options`, and checks that they go together. Throws a usage Error.
 void apply_arguments(const Arguments& arguments, Options& options);

@@ -60,23 +60,4 @@ inline constexpr auto command_help = std::to_array<CommandHelp>({
   corebusy check --self-test                check the sources against a known load)"},
 });
 
-// What people type out of habit, mostly from perf, and what does it here.
-inline constexpr auto habits = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"diff", "corebusy report A --compare B"},
-    {"script", "corebusy report -D"},
-    {"list", "corebusy check"},
-    {"version", "corebusy --version"},
-    {"-A", "--by cpu"},
-    {"--per-core", "--by core"},
-    {"--per-socket", "--by socket"},
-    {"--per-node", "--by node"},
-    {"--per-thread", "--by thread"},
-    {"--for-each-cgroup", "--by cgroup"},
-    {"--interval-count", "-n"},
-    {"--call-graph", "-g"},
-    {"--json", "--format json"},
-    {"--csv", "--format csv"},
-    {"-i", "corebusy report FILE"},
-});
-
 }  // namespace corebusy

@@ -18,9 +18,10 @@ namespace {
 std::optional<std::deque<std::string>> held_lines;
 uint64_t lines_not_held = 0;
 QueuedMessages* queued_messages = nullptr;
+bool as_comments = false;
 
 std::string line_of(std::string_view message) {
-  return fmt::format("corebusy: {}\n", printable(message));
+  return fmt::format("{}corebusy: {}\n", as_comments ? "# " : "", printable(message));
 }
 
 }  // namespace
@@ -38,6 +39,10 @@ void say(std::string_view message) {
   show_progress("");
   write_to_stderr(line_of(message));
 }
+
+void write_messages_as_comments() { as_comments = true; }
+
+bool messages_are_comments() { return as_comments; }
 
 HeldMessages::HeldMessages() { held_lines.emplace(); }
 

@@ -9,6 +9,9 @@ namespace corebusy {
 
 // One line on stderr.
 void say(std::string_view message);
+// From now on each such line starts with "# ", for parsers of perf's counts to pass over.
+void write_messages_as_comments();
+bool messages_are_comments();
 
 // While this lives, the latest messages are kept back, as they would garble a full screen.
 class HeldMessages {

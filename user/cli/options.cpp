@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
 #include "cli/help.hpp"
+#include "cli/perf_spellings.hpp"
 #include "format/formats.hpp"
 
 namespace corebusy {
@@ -88,6 +89,10 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.list("-p,--pid", "LIST", typed.pids, "Only these processes and their descendants");
   add.list("-G,--cgroup", "PATH", typed.cgroups,
            "Only this cgroup or container, and those below it");
+  add.taken_by({Stat, Profile, Record});
+  add.list("-t,--tid", "LIST", typed.tids, "Only these threads");
+  add.taken_by({Stat, Why, Nmi, Profile, Record});
+  add.text("--delay", "T", typed.delay, "Start measuring after T; a bare number is milliseconds");
   add.taken_by({Report});
   add.list("-p,--pid", "LIST", typed.pids, "Only these processes");
   add.list("-G,--cgroup", "PATH", typed.cgroups,
@@ -204,11 +209,10 @@ std::string overview() {
                      command_help[0].examples);
 }
 
-void refuse_habit(std::string_view word) {
-  for (const auto& [habit, ours] : habits) {
-    if (word.substr(0, word.find('=')) == habit)
-      throw usage_error(fmt::format("instead of '{}', use `{}`", word, ours));
-  }
+OptionUse use_of(const CLI::App& app, const std::string& name) {
+  const CLI::Option* option = app.get_option_no_throw(name);
+  if (option == nullptr) return OptionUse::Unknown;
+  return option->get_items_expected_max() == 0 ? OptionUse::Flag : OptionUse::TakesValue;
 }
 
 // Takes the command's name off `words`, and returns its index.
@@ -218,7 +222,6 @@ size_t take_command(std::vector<std::string>& words) {
       std::ranges::find(command_help, lowercase(trim(words[0])), &CommandHelp::name) -
       command_help.begin();
   if (index == command_help.size()) {
-    refuse_habit(words[0]);
     throw usage_error(fmt::format(
         "unknown command '{0}'; see `corebusy --help`, or to measure it: corebusy -- {0}",
         words[0]));
@@ -239,9 +242,8 @@ void take_operands(std::vector<std::string> operands, Options& options, std::str
   if (!wraps && !options.wrapped.empty())
     throw usage_error(fmt::format("{} does not run a program; leave out --", command));
   if (operands.empty()) return;
-  refuse_habit(operands[0]);
-  std::string hint = wraps ? "put a program to run after --, or " : "";
-  if (options.command == Command::Record) hint.insert(0, "name the file with -o, ");
+  std::string hint = wraps ? "it is no program that can be run; " : "";
+  if (options.command == Command::Record) hint += "name the file with -o, or ";
   if (options.command == Command::Report) hint = "name a second recording with --compare, or ";
   if (std::ranges::find(command_help, operands[0], &CommandHelp::name) != command_help.end())
     hint = "put the command before its options, or ";
@@ -263,6 +265,7 @@ std::optional<Options> parse_options(std::span<char*> arguments) {
     options.wrapped.assign(divider + 1, arguments.end());
     if (options.wrapped.empty()) throw usage_error("give a program to run after --");
   }
+  translate_perf_command(words);
   const std::string first = words.empty() ? "" : words[0];
   if (first == "--version" || first == "-V") return print("corebusy " COREBUSY_VERSION "\n");
   if (first == "help" && words.size() == 2) words = {words[1], "--help"};
@@ -278,7 +281,7 @@ std::optional<Options> parse_options(std::span<char*> arguments) {
   OptionTable table(app, options.command);
   add_measuring_options(table, typed, options);
   add_output_options(table, typed, options);
-  const std::string last_word = words.empty() ? "" : words.back();
+  translate_perf_options(words, std::bind_front(use_of, std::cref(app)), options);
   try {
     std::ranges::reverse(words);
     app.parse(words);
@@ -288,9 +291,6 @@ std::optional<Options> parse_options(std::span<char*> arguments) {
                                           : options.command == Command::Report ? "OPTIONS] [FILE"
                                                                                : "OPTIONS");
     return print(fmt::format("{}Examples:\n{}\n", app.help(), help.examples));
-  } catch (const CLI::ArgumentMismatch&) {
-    throw usage_error(
-        fmt::format("{} needs a value; see `corebusy {} --help`", last_word, help.name));
   } catch (const CLI::ParseError& error) {
     throw usage_error(fmt::format("{}; see `corebusy {} --help`", error.what(), help.name));
   }

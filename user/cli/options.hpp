@@ -19,14 +19,17 @@ struct Options {
 
   uint64_t duration_ns = 0;
   uint64_t interval_ns = 0;
+  uint64_t delay_ns = 0;
   uint64_t count = 0;
   uint64_t repeat = 1;
   uint64_t warmup = 0;
+  bool interval_chosen = false;
   bool summary = false;
 
   bool whole_machine = false;
   std::vector<int> cpus;
   std::vector<int> pids;
+  std::vector<int> tids;  // `pids` then has their processes
   std::string cgroup;
   std::vector<std::string> comms;
 

@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 #include "base/error.hpp"
 #include "base/worker.hpp"
@@ -32,7 +33,15 @@ void refuse_to_overwrite_recording(const std::string& path) {
     throw Error(path + " is a recording, which this would destroy; write to another file");
 }
 
-Output::Output(const std::string& path, int usual_fd) : sink_(sink_for(path, usual_fd)) {}
+Output::Output(const std::string& path, int usual_fd)
+    : sink_(sink_for(path, usual_fd)), standard_fd_(path.empty() ? usual_fd : -1) {}
+
+size_t Output::screen_lines() const {
+  winsize size{};
+  return standard_fd_ >= 0 && is_terminal() && ioctl(standard_fd_, TIOCGWINSZ, &size) == 0
+             ? size.ws_row
+             : 0;
+}
 
 void Output::write(std::string_view text) {
   show_progress("");

@@ -13,10 +13,13 @@ class Output {
   Output(const std::string& path, int usual_fd);
 
   [[nodiscard]] bool is_terminal() const { return sink_.is_terminal(); }
+  // The height of the terminal, if this is a standard stream that leads to one; else 0.
+  [[nodiscard]] size_t screen_lines() const;
   void write(std::string_view text);
 
  private:
   Sink sink_;
+  int standard_fd_;  // -1 if -o chose the place
 };
 
 // It can stall, so it is for a Worker.

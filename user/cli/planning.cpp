@@ -70,15 +70,15 @@ Plan common_plan(const Options& options) {
     throw system_error("cannot read --btf " + options.btf);
   plan_roles(options, plan);
   if (!options.source.empty()) plan.source = source_named(options.source);
-  // Beside another filter the command only sets the time, as in perf. NMIs belong to the CPUs.
-  if (!options.whole_machine && plan.pids.empty() && plan.cgroup.empty() &&
-      options.command != Command::Nmi) {
+  if (measures_only_command(options)) {
     plan.command = fmt::format("{}", fmt::join(options.wrapped, " "));
-    if (plan.command.empty() && !options.wrapped.empty()) plan.command = " ";
+    if (plan.command.empty()) plan.command = " ";
   }
   plan.needs_cgroups = options.view.has(Key::Cgroup);
   plan.needs_pids = options.view.has(Key::Process);
-  plan.needs_threads = options.view.has(Key::Thread);
+  plan.needs_threads = options.view.has(Key::Thread) || !options.tids.empty();
+  plan.tids = options.tids;
+  plan.interval_ns = options.interval_ns;
   plan.needs_comms = options.view.has(Key::Comm);
   return plan;
 }
@@ -126,6 +126,12 @@ void plan_sampling(const Options& options, Plan& plan) {
 }
 
 }  // namespace
+
+// Beside any other target the command only sets the time, as in perf. NMIs belong to the CPUs.
+bool measures_only_command(const Options& options) {
+  return !options.wrapped.empty() && !options.whole_machine && options.cpus.empty() &&
+         options.pids.empty() && options.cgroup.empty() && options.command != Command::Nmi;
+}
 
 std::vector<std::string> sensors_named_in(const Options& options) {
   std::vector<std::string> sensors;

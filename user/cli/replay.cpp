@@ -12,6 +12,26 @@
 #include "report/descriptor.hpp"
 
 namespace corebusy {
+namespace {
+
+// `first_ns` is the length of the first interval. Older recordings tell no more than that, and
+// its edge can be late.
+void refuse_to_split_intervals(const Options& options, const Run& run, uint64_t first_ns) {
+  constexpr uint64_t lateness_ns = 50'000'000;
+  const auto check = [&](std::string_view option, uint64_t wanted_ns) {
+    const bool is_longer = run.interval_ns > 0 ? std::min(run.interval_ns, first_ns) > wanted_ns
+                                               : first_ns > wanted_ns * 3 / 2 + lateness_ns;
+    if (wanted_ns == 0 || !is_longer) return;
+    throw usage_error(fmt::format(
+        "the recording's intervals of {} cannot be split; give a longer {}, or record with a "
+        "shorter -I",
+        duration_text(run.interval_ns > 0 ? run.interval_ns : first_ns), option));
+  };
+  if (options.interval_chosen) check("-I", options.interval_ns);
+  check("-d", options.duration_ns);
+}
+
+}  // namespace
 
 Replay::Replay(const std::string& path, const Options& options)
     : path_(path),
@@ -76,6 +96,7 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
   uint64_t next_progress_ns = clock_ns() + progress_every_ns;
   uint64_t next_report_ns = options_.interval_ns;
   uint64_t intervals = 0;
+  bool has_ended_interval = false;
   std::optional<uint64_t> start_ns;
   while (std::optional<Window> window = excerpt_.next()) {
     keep_chosen_cpus(*window);
@@ -91,6 +112,8 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
     uint64_t reach_ns = window->elapsed_ns;
     if (!start_ns) start_ns = start_of(*window).elapsed_ns;
     if (!excerpt_.is_whole_file()) reach_ns = growth(reach_ns + window->duration_ns / 4, *start_ns);
+    if (window->ends_interval && !std::exchange(has_ended_interval, true))
+      refuse_to_split_intervals(options_, run_, growth(window->elapsed_ns, *start_ns));
     const bool is_last =
         options_.duration_ns > 0 && window->ends_interval && reach_ns >= options_.duration_ns;
     window->ends_interval &=

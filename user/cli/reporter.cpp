@@ -7,9 +7,11 @@
 #include "base/error.hpp"
 #include "cli/messages.hpp"
 #include "cli/page_options.hpp"
+#include "cli/screenful.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "report/descriptor.hpp"
+#include "report/numbers.hpp"
 
 namespace corebusy {
 namespace {
@@ -56,7 +58,7 @@ void Reporter::report_so_far() {
 
 void Reporter::finish() {
   if (timeline_) timeline_->settle();
-  if (has_unreported_) deliver(period_, false);
+  if (has_unreported_) deliver(period_, options_.summary && !view_.periodic);
   if (whole_run_) deliver(*whole_run_, true);
 }
 
@@ -77,7 +79,9 @@ void Reporter::judge_thresholds(const Report& report, std::string_view which) {
         (verdict.kind == Verdict::Kind::Unmeasured && is_sliver))
       continue;
     worst_ = std::max(worst_, verdict.kind);
-    verdicts_.push_back(fmt::format("--fail-if: {}{}", which, verdict.message));
+    verdicts_.push_back(fmt::format("--fail-if: {}{}, in the {} up to {}", which, verdict.message,
+                                    duration_text(report.period.duration_ns),
+                                    utc_text(report.period.unix_time_ns)));
   }
 }
 
@@ -91,7 +95,9 @@ void Reporter::deliver(Report report) {
   try {
     if (output_) {
       cut_rows(report);
+      const std::string cut = cut_to_screenful(report, output_->screen_lines());
       print(report);
+      if (!cut.empty()) say(cut);
     } else if (explains_) {
       for (const std::string& sentence : unavailable_sentences(report, take_new_notes(report)))
         say(sentence);
@@ -126,6 +132,15 @@ void Reporter::print(const Report& report) {
   }
   if (format.notes == Format::Notes::InSentences && !report.is_bare()) return;
   if (format.notes == Format::Notes::InFields) std::erase_if(notes, std::not_fn(&Note::is_warning));
+  // Parsers read that stream whole, and an event's own line says that it is not supported.
+  if (&format == &separated_format && messages_are_comments()) {
+    std::erase_if(notes, [&](const Note& note) {
+      const auto is_unsupported = [&](const EventRate& event) {
+        return event.name == note.subject && !event.supported;
+      };
+      return std::ranges::any_of(report.events_of(report.total), is_unsupported);
+    });
+  }
   for (const std::string& sentence : unavailable_sentences(report, notes)) say(sentence);
   if (const std::string lost = loss_sentence(report.period.lost); !lost.empty()) say(lost);
   const bool has_room_for_cost =

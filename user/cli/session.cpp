@@ -65,9 +65,11 @@ const Run& Session::start(const Plan& plan) {
   if (collector.attention_fd() >= 0)
     attention_.emplace(loop_, collector.attention_fd(), [this] { on_attention(); });
   last_window_ns_ = clock_ns();
-  if (options_.interval_ns > 0) next_report_ns_ = last_window_ns_ + options_.interval_ns;
+  if (options_.interval_ns > 0)
+    next_report_ns_ = last_window_ns_ + options_.delay_ns + options_.interval_ns;
   if (start_ns_ == 0) {
-    start_ns_ = last_window_ns_;
+    start_ns_ = last_window_ns_ + options_.delay_ns;
+    if (options_.delay_ns > 0) delay_end_ns_ = start_ns_;
     if (options_.duration_ns > 0) end_ns_ = start_ns_ + options_.duration_ns;
   }
   schedule();
@@ -90,6 +92,7 @@ int Session::run(Listeners listeners) {
   try {
     loop_.run();
     show_progress("");
+    if (delay_end_ns_ > 0) throw Error("the run ended during --delay, so nothing was measured");
     if (is_warming_up()) {
       say("the command ended during --warmup, so nothing was measured");
     } else {
@@ -154,11 +157,8 @@ void Session::collect(bool ends_interval, bool is_last) {
   if (!collector_) return;
   Window window = collector_->collect(is_last);
   last_window_ns_ = clock_ns();
-  if (is_warming_up()) {
-    warmup_ns_ = window.elapsed_ns;
-    return;
-  }
-  window.elapsed_ns -= warmup_ns_;
+  if (is_warming_up()) return filter_.skip(window);
+  filter_.apply_to(window);
   window.ends_interval = ends_interval;
   if (child_ && child_->status()) window.command = child_->result();
   listeners_.on_window(window);
@@ -179,7 +179,8 @@ void Session::schedule() {
                                 ? last_window_ns_ + collector_->drain_within_ns()
                                 : 0;
   uint64_t next_ns = 0;
-  for (const uint64_t time_ns : {end_ns_, next_report_ns_, next_progress_ns_, drain_ns}) {
+  for (const uint64_t time_ns :
+       {delay_end_ns_, end_ns_, next_report_ns_, next_progress_ns_, drain_ns}) {
     if (time_ns > 0 && (next_ns == 0 || time_ns < next_ns)) next_ns = time_ns;
   }
   alarm_.set(next_ns);
@@ -192,6 +193,10 @@ void Session::on_alarm() {
     return;
   }
   const uint64_t now_ns = clock_ns();
+  if (delay_end_ns_ > 0 && now_ns >= delay_end_ns_) {
+    collect(false, false);
+    delay_end_ns_ = 0;
+  }
   const bool report_is_due = next_report_ns_ > 0 && now_ns >= next_report_ns_;
   if ((end_ns_ > 0 && now_ns >= end_ns_) || (report_is_due && ++intervals_ == options_.count))
     return end();

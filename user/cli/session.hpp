@@ -5,6 +5,7 @@
 #include "base/event_loop.hpp"
 #include "cli/child.hpp"
 #include "cli/options.hpp"
+#include "cli/window_filter.hpp"
 #include "collect/collector.hpp"
 
 namespace corebusy {
@@ -39,7 +40,7 @@ class Session {
 
  private:
   void collect(bool ends_interval, bool is_last);
-  [[nodiscard]] bool is_warming_up() const { return runs_ < options_.warmup; }
+  [[nodiscard]] bool is_warming_up() const { return runs_ < options_.warmup || delay_end_ns_ > 0; }
   void schedule();
   void on_alarm();
   void on_attention();
@@ -62,16 +63,17 @@ class Session {
   std::list<std::pair<Fd, std::optional<Watch>>> targets_;
   std::optional<Child> child_;
   Listeners listeners_;
+  WindowFilter filter_{options_.tids};
 
   uint64_t start_ns_ = 0;
-  uint64_t end_ns_ = 0;  // 0 if none is set
+  uint64_t delay_end_ns_ = 0;  // 0 once it is over
+  uint64_t end_ns_ = 0;        // 0 if none is set
   uint64_t next_report_ns_ = 0;
   uint64_t last_window_ns_ = 0;
   uint64_t last_attention_ns_ = 0;
   uint64_t next_progress_ns_ = 0;
   uint64_t intervals_ = 0;
   uint64_t runs_ = 0;
-  uint64_t warmup_ns_ = 0;
   size_t live_targets_ = 0;
   bool interrupted_ = false;
   bool time_ran_out_ = false;

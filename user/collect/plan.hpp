@@ -21,6 +21,7 @@ struct Plan {
   bool cpu_load = true;       // of whole CPUs, and not only of the chosen tasks
   std::vector<std::string> sensors;
   bool topology = true;
+  uint64_t interval_ns = 0;
   bool reports_are_brief = false;  // too brief to show steal time, unless one is held up
 
   bool nmi_handlers = false;
@@ -42,6 +43,7 @@ struct Plan {
 
   // Filters
   std::vector<int> pids;
+  std::vector<int> tids;  // if only these threads of the processes will be shown
   std::string cgroup;
   std::string command;  // not empty if only our children count
 

@@ -74,7 +74,12 @@ Setup::Setup(const Host& host, Plan wanted) : plan(std::move(wanted)) {
   settings.filter_tasks = plan.filters_tasks();
   settings.select_children = !plan.command.empty();
   if (plan.charges_tasks()) settings.runtime_lag_ns = runtime_lag_ns(host);
-  for (const EventSpec& event : plan.events) run.events.push_back(event.name);
+  for (const EventSpec& event : plan.events) {
+    run.events.push_back(event.name);
+    if (event.scale != 1 || !event.unit.empty())
+      run.event_units.push_back({event.name, event.scale, event.unit});
+  }
+  run.interval_ns = plan.interval_ns;
   run.events_chosen = plan.events_chosen;
   run.sensors = plan.sensors;
 }
@@ -98,15 +103,22 @@ void Setup::choose_processes(const Host& host) {
     throw Error(
         "-p needs the /proc of our own PID namespace; mount it, as `unshare --mount-proc` does");
   }
-  for (int& pid : plan.pids) {
+  for (const int pid : plan.pids) {
     const auto process = process_of(host, pid);
     if (!process)
       throw Error(fmt::format("no process has PID {}; `ps -e` lists those that run", pid));
-    pid = *process;
+    if (*process == pid) continue;
+    throw usage_error(fmt::format(
+        "{0} is a thread of process {1}; give -t {0} for the thread, or -p {1} for the process",
+        pid, *process));
   }
   std::vector<std::string> subjects;
   if (!plan.command.empty()) subjects.push_back(fmt::format("'{}'", plan.command));
-  if (!plan.pids.empty()) subjects.push_back(fmt::format("PID {}", fmt::join(plan.pids, ",")));
+  if (!plan.tids.empty()) {
+    subjects.push_back(fmt::format("TID {}", fmt::join(plan.tids, ",")));
+  } else if (!plan.pids.empty()) {
+    subjects.push_back(fmt::format("PID {}", fmt::join(plan.pids, ",")));
+  }
   if (!plan.cgroup.empty()) subjects.push_back("cgroup " + plan.cgroup);
   run.subject = fmt::format("{}", fmt::join(subjects, ", "));
 }

@@ -17,7 +17,8 @@ void write_events(JsonWriter& json, const Report& report, const Row& row, const 
       if (&row != &report.total && !event.supported) continue;
       json.object("", [&] {
         json.text("name", event.name);
-        json.number("count", event.count);
+        json.number("count", event.count, event.has_fraction ? Style::Share : Style::Count);
+        if (!event.unit.empty()) json.text("unit", event.unit);
         json.number("per_cpu_sec", event.per_cpu_sec, Style::Decimal);
         json.number("running_percent", event.running_percent, Style::Percent);
         if (spread != nullptr) json.number("spread_percent", spread->events[i++], Style::Percent);

@@ -17,7 +17,7 @@ std::string metric_text(const Metric& metric) {
   constexpr size_t width = 7;
   std::string text = fixed(metric.value, metric.decimals);
   text.insert(0, width - std::min(text.size(), width), ' ');
-  return text.append(metric.unit.starts_with('%') ? "" : " ").append(metric.unit);
+  return text.append(metric.unit.starts_with('%') ? "" : " ").append(printable(metric.unit));
 }
 
 }  // namespace
@@ -29,8 +29,12 @@ std::string event_section(const Report& report) {
     const EventRate& event = events[i];
     if (!event.supported && !report.run.events_chosen) continue;
     std::string count = "-";
-    if (event.count)
-      count = event.is_clock ? grouped(*event.count / 1e6, 2) + " msec" : grouped(*event.count);
+    if (event.count && event.is_clock) {
+      count = grouped(*event.count / 1e6, 2) + " msec";
+    } else if (event.count) {
+      count = grouped(*event.count, event.has_fraction ? 2 : 0);
+      if (!event.unit.empty()) count += ' ' + printable(event.unit);
+    }
     const double running = event.running_percent.value_or(100);
     grid.add({count, printable(event.name),
               event.metrics.empty() ? "" : metric_text(event.metrics.front()),

@@ -85,6 +85,10 @@ bool is_clock_event(std::string_view name) {
   return stem_of(name) == "cpu-clock" || stem_of(name) == "task-clock";
 }
 
+bool is_run_time(std::string_view name) {
+  return name == "duration_time" || name == "user_time" || name == "system_time";
+}
+
 std::string ratio_base(std::string_view name) {
   const Share* share = share_of(name);
   return share != nullptr ? with_modifiers_of(name, share->base) : "";

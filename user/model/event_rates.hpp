@@ -23,9 +23,13 @@ struct EventRate {
   Figure running_percent;
   double running_ns = 0;
   std::vector<Metric> metrics;
+  std::string unit;  // of the count; empty for a plain one or a clock
+  bool has_fraction = false;
 };
 
 bool is_clock_event(std::string_view name);
+// perf's names for the times of a run, which no counter gives.
+bool is_run_time(std::string_view name);
 
 // The event that `name` is shown as a share of, with the same modifiers; empty if none.
 std::string ratio_base(std::string_view name);

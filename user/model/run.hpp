@@ -45,6 +45,13 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
+// How sysfs says to show an event's count.
+struct EventUnit {
+  std::string event;
+  double scale = 0;
+  std::string name;  // such as "Joules"
+};
+
 // What a run measures, and on what. It holds for all of the run's windows.
 struct Run {
   Machine machine;
@@ -71,6 +78,8 @@ struct Run {
   bool has_lost_time = false;
   bool throttling_is_estimate = false;
   bool times_sleep = false;  // which takes a filter on tasks
+  std::vector<EventUnit> event_units;
+  uint64_t interval_ns = 0;  // 0 if there is none, or it is unknown
 };
 
 }  // namespace corebusy

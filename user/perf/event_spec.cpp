@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "model/event_rates.hpp"
 #include "model/quantities.hpp"
 #include "perf/generic_events.hpp"
 #include "perf/tracepoints.hpp"
@@ -70,6 +71,7 @@ void apply_terms(EventSpec& event, const PmuFiles& pmu, std::string_view terms, 
     if (!named.empty()) {
       apply_terms(event, pmu, named, false);
       event.scale = parse_number<double>(pmu.entry("events", term + ".scale")).value_or(1);
+      event.unit = pmu.entry("events", term + ".unit");
       continue;
     }
     const std::string format =
@@ -108,6 +110,30 @@ EventSpec pmu_event(const Host& host, std::string_view pmu_name, std::string_vie
   return event;
 }
 
+std::string with_modifiers(std::string_view event, std::string_view modifiers) {
+  if (modifiers.starts_with(':')) modifiers.remove_prefix(1);
+  const bool needs_colon = !modifiers.empty() && event.find_first_of(":/") == event.npos;
+  return fmt::format("{}{}{}", event, needs_colon ? ":" : "", modifiers);
+}
+
+// Braces that do not pair up stay, for parse_event() to refuse.
+void open_groups(std::vector<std::string>& events) {
+  for (auto first = events.begin(); first != events.end(); ++first) {
+    if (!trim(*first).starts_with('{')) continue;
+    const auto last = std::find_if(first, events.end(), [](const std::string& event) {
+      return event.find('}') != std::string::npos;
+    });
+    if (last == events.end()) return;
+    const std::string modifiers(trim(std::string_view(*last).substr(last->find('}') + 1)));
+    last->erase(last->find('}'));
+    first->erase(0, first->find('{') + 1);
+    for (auto member = first; member <= last; ++member) {
+      if (!trim(*member).empty()) *member = with_modifiers(trim(*member), modifiers);
+    }
+    first = last;
+  }
+}
+
 }  // namespace
 
 std::string entry_named(const Host& host, const std::string& directory, std::string_view name) {
@@ -139,6 +165,7 @@ std::vector<std::string> split_event_list(std::string_view list) {
       events.back() += letter;
     }
   }
+  open_groups(events);
   std::erase_if(events, [](const std::string& event) { return trim(event).empty(); });
   return events;
 }
@@ -147,7 +174,7 @@ EventSpec parse_event(const Host& host, std::string_view text) {
   const std::string lower = lowercase(trim(text));
   const std::string_view name = lower;
   if (name.find_first_of("{}") != std::string_view::npos) {
-    throw bad_event(text, "leave out the braces; events that form a ratio are grouped anyway");
+    throw bad_event(text, "its braces do not pair up; write a group like {cycles,instructions}");
   }
   const size_t slashes = std::ranges::count(name, '/');
   if (slashes != 0 && slashes != 2) {
@@ -173,7 +200,7 @@ EventSpec parse_event(const Host& host, std::string_view text) {
   if (modifiers.find_first_not_of("uk") != std::string_view::npos) {
     throw bad_event(text, "the modifiers are :u for user code and :k for kernel code");
   }
-  if (!modifiers.empty()) {
+  if (!modifiers.empty() && !is_run_time(event->name)) {
     event->exclude_user = modifiers.find('u') == std::string_view::npos;
     event->exclude_kernel = modifiers.find('k') == std::string_view::npos;
     event->name += fmt::format("{}{}", slashes != 0 ? "" : ":", modifiers);

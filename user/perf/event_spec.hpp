@@ -18,6 +18,7 @@ struct EventSpec {
   bool uses_hardware_counter = false;  // so it may be multiplexed
   bool counts_many_cpus = false;       // such as a whole package
   double scale = 1;
+  std::string unit;
   std::vector<int> cpus;  // where to open it, such as one CPU of each package; empty means all
   std::string missing;    // why this machine does not have it
 
@@ -28,7 +29,7 @@ struct EventSpec {
 // The path of a directory's entry, matched without regard to case. Never one of the user's making.
 std::string entry_named(const Host& host, const std::string& directory, std::string_view name);
 
-// Splits at the commas that are not inside "pmu/.../".
+// Splits at the commas that are not inside "pmu/.../". A group, "{a,b}:u", gives a:u and b:u.
 std::vector<std::string> split_event_list(std::string_view list);
 
 // Takes perf's names. A malformed or unknown generic name is a usage Error; a PMU or PMU event

@@ -38,6 +38,10 @@ constexpr auto generic_names = std::to_array<GenericName>({
     {"emulation-faults", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
     {"cgroup-switches", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
     {"dummy", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
+    // Reports fill these in from the run's own times.
+    {"duration_time", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
+    {"user_time", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
+    {"system_time", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
 });
 
 // Each list is in the order of the kernel's numbers.

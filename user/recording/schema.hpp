@@ -31,7 +31,8 @@ RECORDED(Run, x.machine, x.events, x.sensors, x.unavailable, x.subject, x.cgroup
          x.sample_event, x.sample_rate, x.events_chosen, x.nmis_observed, x.has_nmi_handlers,
          x.has_profiling_cost, x.has_tasks, x.has_stacks, x.has_each_sample, x.sources,
          x.sample_on, x.code_lacks_events, x.repeats, x.has_lost_time, x.throttling_is_estimate,
-         x.marks_cut_stacks, x.has_lines, x.times_sleep)
+         x.marks_cut_stacks, x.has_lines, x.times_sleep, x.event_units, x.interval_ns)
+RECORDED(EventUnit, x.event, x.scale, x.name)
 RECORDED(SourceOrder, x.freq, x.cpu, x.estimates)
 RECORDED(Machine, x.hostname, x.kernel, x.architecture, x.cpu_model, x.pmus, x.boot_id)
 RECORDED(Pmu, x.name, x.type)

@@ -38,6 +38,7 @@ struct Column {
   bool is_event = false;
   bool is_compared = false;  // in the table of a comparison, by default
   bool is_difference = false;
+  bool is_on_request = false;  // even where a format has every column
 };
 
 Cell to_cell(Figure figure);

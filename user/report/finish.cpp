@@ -87,6 +87,12 @@ void finish_report(Report& report) {
   std::ranges::for_each(report.rows, finish);
   std::ranges::for_each(report.cpus, finish);
   if (runs > 1) take_mean_of_samples(report, runs);
+  if (const CommandResult& sum = report.period.command;
+      report.period.command_runs > 0 && !report.options.periodic) {
+    const uint64_t count = report.period.command_runs;
+    report.total.context.command = std::make_shared<const CommandResult>(
+        CommandResult{sum.elapsed_ns / count, sum.user_ns / count, sum.system_ns / count});
+  }
   report.total.label = report.all_cpus.label = "all";
   explain_partial_cpus(report);
   if (const auto explain = report.options.descriptor().explain) explain(report);

@@ -43,6 +43,23 @@ Order order_of(const Report& report) {
   return {&column, descending.value_or(!column.is_key)};
 }
 
+// The rows that move to the front keep their order.
+void move_heaviest_to_front(Report& report, size_t count) {
+  const Column& column = find_column(report.all_columns, report.options.descriptor().weight);
+  std::vector<std::pair<double, size_t>> ranked;
+  for (const Row& row : report.rows) {
+    const Figure weight = std::max(to_figure(column.value(row)),
+                                   row.twin ? to_figure(column.value(*row.twin)) : Figure());
+    ranked.emplace_back(row.label == other_label ? 1 : -weight.value_or(0), ranked.size());
+  }
+  std::ranges::sort(ranked);
+  std::sort(ranked.begin(), ranked.begin() + count,
+            [](const auto& a, const auto& b) { return a.second < b.second; });
+  for (size_t i = 0; i < count; i++) {
+    if (ranked[i].second != i) std::swap(report.rows[i], report.rows[ranked[i].second]);
+  }
+}
+
 }  // namespace
 
 void Period::add(const Window& window) {
@@ -153,9 +170,12 @@ void sort_rows(Report& report) {
   report.rows = std::move(sorted);
 }
 
-void cut_rows(Report& report) {
-  const size_t top = report.options.top;
+void cut_rows(Report& report, size_t top) {
   if (top == 0 || report.rows.size() <= top) return;
+  if (!report.options.sort.empty() && !report.options.has(Key::Time)) {
+    const Column* order = order_of(report).column;
+    if (order != nullptr && order->is_key) move_heaviest_to_front(report, top);
+  }
   const auto sum_the_rest = [&](const auto& side) {
     const Row& total = side(report.total);
     Row other{.label = std::string(other_label), .context = total.context};

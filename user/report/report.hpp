@@ -93,9 +93,7 @@ struct Report {
   std::shared_ptr<const Report> second;  // of a comparison, as it is by itself
 
   void use(std::shared_ptr<const Layout> chosen);
-  [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const {
-    return event_rates(event_names, row.usage, row.context.duration_ns, kind == CodeRows);
-  }
+  [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const;
   [[nodiscard]] bool rows_have_events() const {
     return kind == TaskRows || (run.events_chosen && !event_names.empty());
   }
@@ -111,7 +109,9 @@ Report empty_report(const Run& run, const ViewOptions& options,
                     std::shared_ptr<const Layout> layout);
 
 void sort_rows(Report& report);
-// Sums the rows after options.top in one.
-void cut_rows(Report& report);
+// Keeps `top` rows, or all for 0, and sums the rest in one. It keeps the first rows, but under an
+// order of names the heaviest.
+void cut_rows(Report& report, size_t top);
+inline void cut_rows(Report& report) { cut_rows(report, report.options.top); }
 
 }  // namespace corebusy

@@ -42,6 +42,8 @@ struct RowContext {
   double duration_ns = 0;
   double all_weight = 0;
   const CodeTables* tables = nullptr;  // in a dump of samples
+  // The mean of the command's runs. Only the total of a whole run has it.
+  std::shared_ptr<const CommandResult> command{};
 };
 
 struct Row {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "model/event_rates.hpp"
+#include "report/event_values.hpp"
 #include "report/figures.hpp"
 
 namespace corebusy {
@@ -25,6 +26,23 @@ bool was_scaled(const Usage& usage, size_t index) {
 
 bool has_field(const std::vector<Column>& columns, std::string_view field) {
   return std::ranges::find(columns, field, &Column::field) != columns.end();
+}
+
+// Other columns already show these times, so they are for --fail-if, --sort and --columns.
+void add_time_column(std::vector<Column>& columns, const std::string& name, size_t index,
+                     RowKind kind) {
+  if (has_field(columns, name)) return;
+  const auto time = [name, index](const Row& row) {
+    return to_cell(is_run_time(name) ? run_time_ns(name, row)
+                                     : event_sums(row.usage, index).count());
+  };
+  columns.push_back({.field = name,
+                     .heading = name,
+                     .style = Style::Nanoseconds,
+                     .in_data = kind,
+                     .value = time,
+                     .is_event = true,
+                     .is_on_request = true});
 }
 
 void add_miss_columns(std::vector<Column>& columns, const Run& run, unsigned in_table,
@@ -86,15 +104,21 @@ void add_event_columns(std::vector<Column>& columns, const Run& run, const ViewO
   const unsigned in_table = run.events_chosen && (options.by_chosen || is_code) ? kind : 0U;
   for (size_t index = 0; index < run.events.size(); index++) {
     const std::string& name = run.events[index];
-    if (is_clock_event(name) || has_field(columns, name)) continue;
-    const auto count = [index](const Row& row) {
-      return to_cell(event_sums(row.usage, index).count());
+    if (is_clock_event(name) || is_run_time(name)) add_time_column(columns, name, index, kind);
+    // The usual clock is shown under either name.
+    if (is_clock_event(name) && !run.events_chosen)
+      add_time_column(columns, "task-clock", index, kind);
+    if (has_field(columns, name)) continue;
+    const EventUnit* unit = unit_of(run, name);
+    const auto count = [index, unit](const Row& row) {
+      return to_cell(in_unit(event_sums(row.usage, index).count(), unit));
     };
-    const auto rate = [index, is_code](const Row& row) {
-      return to_cell(per_cpu_sec(event_sums(row.usage, index), row.usage, is_code));
+    const auto rate = [index, is_code, unit](const Row& row) {
+      return to_cell(in_unit(per_cpu_sec(event_sums(row.usage, index), row.usage, is_code), unit));
     };
     const auto is_estimate = [index](const Row& row) { return was_scaled(row.usage, index); };
-    columns.push_back({name, name, Style::Count, in_table, kind, count, is_estimate, false, true});
+    columns.push_back({name, name, unit != nullptr ? Style::SmallPercent : Style::Count, in_table,
+                       kind, count, is_estimate, false, true});
     columns.push_back({name + "_per_cpu_sec", name + "/cpu-sec", Style::Decimal,
                        is_code ? in_table : 0, kind, rate, is_estimate, false, true});
   }
@@ -105,9 +129,9 @@ void add_event_series(std::vector<Series>& series, const Run& run) {
   std::set<std::string_view> added;
   for (size_t index = 0; index < run.events.size(); index++) {
     if (!added.insert(run.events[index]).second) continue;
-    const auto count = [index](const Usage& usage) {
+    const auto count = [index, unit = unit_of(run, run.events[index])](const Usage& usage) {
       const EventUsage sums = event_sums(usage, index);
-      return sums.count() ? sums.scaled : Figure();
+      return sums.count() ? in_unit(sums.scaled, unit) : Figure();
     };
     series.push_back({"events_total", "Counts of perf events, scaled where they were multiplexed.",
                       count, false, run.events[index]});

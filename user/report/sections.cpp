@@ -36,8 +36,11 @@ std::string title_of(const Report& report, std::string_view subject) {
                   cpus == 1 ? "" : "s", duration_text(report.total.context.duration_ns));
   if (report.is_summary) return "Summary: " + text;
   if (report.period.command_runs > 1)
-    return fmt::format("{}, mean of {} runs", text, report.period.command_runs);
-  if (!report.options.periodic) return text;
+    text += fmt::format(", mean of {} runs", report.period.command_runs);
+  if (!report.options.periodic) {
+    return text.append(", from ").append(
+        utc_text(growth(report.period.unix_time_ns, report.period.duration_ns)));
+  }
   return fmt::format(FMT_COMPILE("{} (+{} s): {}"), utc_text(report.period.unix_time_ns),
                      fixed(report.period.elapsed_ns / 1e9, 3), text);
 }

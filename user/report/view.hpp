@@ -49,11 +49,19 @@ enum RowKind : unsigned {
   WhyRows = 64,
 };
 
+// What the lines of -x repeat from the command line, as perf's do.
+struct PerfFields {
+  std::vector<std::string> event_names;  // as typed; empty for the run's own
+  std::string cgroup;
+  bool has_spread = false;
+};
+
 // How to show a run.
 struct ViewOptions {
   View view = View::Stat;
   const Format* format = nullptr;  // null stands for the table
   std::string separator;
+  PerfFields perf_fields;
   std::vector<Key> by;
   bool by_chosen = false;
   std::vector<std::string> columns;  // "+field" adds to the usual ones
