@@ -39,9 +39,10 @@ _corebusy_value() {
 		;;
 	-e | --event | --sample-on)
 		choices='cpu-clock task-clock context-switches cpu-migrations page-faults cycles ref-cycles
-			instructions branches branch-misses cache-references cache-misses'
+			instructions branches branch-misses cache-references cache-misses duration_time'
 		;;
 	-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
+	-t | --tid) choices=$(printf '%s\n' /proc/[0-9]*/task/* | sed 's|.*/||') ;;
 	-o | --output | --btf | --compare | --textfile | -G | --cgroup) compopt -o default 2>/dev/null ;;
 	esac
 	_corebusy_offer "$choices" "$3"
@@ -72,7 +73,7 @@ _corebusy() {
 	options=$("$program" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\)\(\( \)[^ ]\)\?.*/,\1,\3/p')
 	if [[ $previous == -* && $options =~ ,"$previous",(--[a-z-]+,)?' ' ]]; then
 		_corebusy_value "$command" "$previous" "$typed"
-	elif [[ $command == report && $typed != -* ]]; then
+	elif [[ $typed == */* || $command == report && $typed != -* ]]; then
 		compopt -o default 2>/dev/null
 	else
 		((COMP_CWORD > 1)) || options+=' --version'

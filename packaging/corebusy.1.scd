@@ -71,7 +71,10 @@ Kernel symbols need CAP_SYSLOG.
 # OPTIONS
 
 An option means the same in each command that takes it. *corebusy* _command_
-*--help* lists those of one command.
+*--help* lists those of one command. One that could have no effect is refused.
+
+Most spellings of *perf*(1) work too, such as *--per-core*, *--json*,
+*--call-graph*, *report -i*, *diff* and *script*.
 
 ## When
 
@@ -84,6 +87,9 @@ An option means the same in each command that takes it. *corebusy* _command_
 
 *-n*, *--count* _N_
 	Stop after _N_ intervals.
+
+*--delay* _T_
+	Leave out the first _T_. As in perf, a bare number is milliseconds.
 
 *--summary*
 	After the intervals, report the whole run.
@@ -112,17 +118,21 @@ An option means the same in each command that takes it. *corebusy* _command_
 ## What
 
 *--* _program_...
-	Measure _program_ and its descendants, from exec to exit. Beside *-a*, *-p*
-	or *-G* it only sets the time. *-d* and *-n* end it with SIGTERM.
+	Measure _program_ and its descendants, from exec to exit. Beside *-a*, *-C*,
+	*-p*, *-t* or *-G* it only sets the time. *-d* and *-n* end it with SIGTERM.
+	After a command or an option, the *--* may be left out.
 
 *-a*, *--all*
 	The whole machine. This is the default without a program or filter.
 
 *-C*, *--cpu* _list_
-	Only these CPUs, such as 0-3,8. Others get no event, timer or interrupt.
+	All on these CPUs, such as 0-3,8. Others get no event, timer or interrupt.
 
 *-p*, *--pid* _list_
 	Only these processes and their descendants. The run ends when the given ones do.
+
+*-t*, *--tid* _list_
+	Only these threads. The run ends when their processes do.
 
 *-G*, *--cgroup* _path_
 	Only this cgroup and those below it. A short name from a report, such as
@@ -197,7 +207,8 @@ An option means the same in each command that takes it. *corebusy* _command_
 	Order by _field_, largest first; _field_:asc reverses that.
 
 *--top* _N_
-	Keep _N_ rows, and sum the rest in [other]. In *serve*, _N_ cgroups (default
+	Keep _N_ rows, and sum the rest in [other]. Without it, a whole run's table of
+	tasks or code is cut to fit a terminal. In *serve*, _N_ cgroups (default
 	200).
 
 *--format* _format_
