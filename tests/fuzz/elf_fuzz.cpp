@@ -15,6 +15,7 @@ std::vector<std::string> names_in(ElfFile& file, const std::vector<Section>& sec
   for (const Section& section : sections) {
     for (uint64_t at = 0; at < 64 && names.size() < 1024; at += 8) {
       const uint64_t offset = section.sh_offset + at;
+      table.frame_rule_at(offset);
       names.push_back(
           table.locate(table.offset_of_loaded(offset).value_or(offset)).function.readable);
     }
@@ -25,7 +26,7 @@ std::vector<std::string> names_in(ElfFile& file, const std::vector<Section>& sec
 }  // namespace
 }  // namespace corebusy
 
-// Symbols, stubs, overloads, Go's table, the unwind index and MiniDebugInfo of any file, and of
+// Symbols, stubs, overloads, Go's table, the unwind tables and MiniDebugInfo of any file, and of
 // the excerpt that is made of it, are read without a crash, and no name is longer than the limit.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace corebusy;
