@@ -1,5 +1,6 @@
 """The systemd unit, and the least capabilities that docs/installing.md gives for each feature."""
 
+import base64
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from harness.guest import X86_6_1, X86_6_12
 from harness.metrics import Metrics
 from harness.paths import COREBUSY, REPO, WORKLOADS
+from harness.pprof import top
 from harness.process import run
 
 UNIT = REPO / "packaging/corebusy.service"
@@ -193,3 +195,23 @@ def test_recorder_unit_names_the_code_of_other_users():
     files = [RECORDER_UNIT, SYSTEMD]
     result = X86_6_1.run({"recorder": RECORD_UNDER_SYSTEMD}, files=files)["recorder"]
     assert result.report["rows"][0]["symbol"] == "hot", result.stderr
+
+
+@pytest.mark.guest
+def test_unit_serves_named_profiles_with_the_manuals_drop_in(tmp_path):
+    manual = (REPO / "docs/prometheus.md").read_text()
+    drop_in = tmp_path / "profiles.conf"
+    drop_in.write_text(re.search(r"```ini\n(.*?)```", manual, re.DOTALL)[1])
+    setup = """
+    mkdir -p /etc/default /etc/systemd/system/corebusy.service.d
+    cp profiles.conf /etc/systemd/system/corebusy.service.d
+    echo ARGS=--profiles >/etc/default/corebusy
+"""
+    fetch = """
+    nsenter -t $(pidof systemd) -p -m $(which workload) spin seconds=60 &
+    wget -q -O profile 'http://127.0.0.1:9847/debug/pprof/profile?seconds=1'
+    base64 profile
+"""
+    result = X86_6_1.run({"service": setup + RUN_UNDER_SYSTEMD + fetch}, files=[UNIT, SYSTEMD, drop_in])
+    (tmp_path / "profile").write_bytes(base64.b64decode(result["service"].expect().stdout))
+    assert top(tmp_path / "profile")["hot"][0] > 0.1e9

@@ -28,7 +28,7 @@ def test_search_counts_each_stack_once_and_labels_fit(corebusy, workloads, tmp_p
     pattern = "^(sixty|repeat_until)$"
     held = sum(time for stack, time in stacks.items() if any(re.search(pattern, name) for name in stack))
     page = rendered(file, f"s={pattern}", tmp_path / "browser")
-    shown = re.search(r"([\d.]+)% matched", page.findtext(f"{SVG}text[@id='search']"))
+    shown = re.search(r"([\d.]+)% matched", page.findtext(f".//{SVG}text[@id='search']"))
     assert float(shown[1]) == approx(100 * held / sum(stacks.values()), abs=0.2)
     for frame in page.findall(f"{SVG}svg"):
         name, label = frame.findtext(f"{SVG}title").split("\n")[0], frame.findtext(f"{SVG}text")

@@ -25,6 +25,7 @@ constexpr std::string_view flame_styles = R"(
 
 // A click stretches a frame to the full width. A search counts a stack once, however many of its
 // frames match: they come in order, so a match inside the last one starts before that one's end.
+// One thin spike can be taller than the window, so the view starts at the root, below the header.
 constexpr std::string_view flame_script = R"(
 const frames = [...document.querySelectorAll('.frame')].map(node => ({node,
   name: node.firstChild.textContent.split('\n')[0], y: +node.getAttribute('y'),
@@ -70,6 +71,9 @@ addEventListener('keydown', event => {
   if (event.key === 'Escape') { search(''); chosen = frames[0]; draw(); }
 });
 addEventListener('resize', draw);
+addEventListener('scroll', () =>
+  document.getElementById('header').setAttribute('transform', `translate(0 ${scrollY})`));
+addEventListener('load', () => scrollTo(0, frames[0].y));
 draw();
 search(new URLSearchParams(location.search).get('s') ?? '');
 )";
@@ -140,13 +144,8 @@ std::string FlameGraph::draw(const FlameStyle& style, const Page& page) const {
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{}" font-family="sans-serif" font-size="12">
 <style>{}</style>
 <rect width="100%" height="100%" fill="white"/>
-<text x="10" y="22" font-size="16">{}</text>
-<text x="10" y="42">{}</text>
-{}
-<text id="search" x="99%" y="64" text-anchor="end">Search (/)</text>
 )svg",
-      header_height + (depth + 1) * frame_height + 4, flame_styles, style.title, style.explanation,
-      style.legend);
+      header_height + (depth + 1) * frame_height + 4, flame_styles);
   walk([&](const Box& box, const Flame& flame) {
     const FlameLook look = style.look_of(flame);
     const std::string_view name = flame.path.empty() ? "all" : flame.path.back();
@@ -161,7 +160,16 @@ std::string FlameGraph::draw(const FlameStyle& style, const Page& page) const {
         look.tooltip, look.colour, fitted_label(name, percent));
     page.write_if_long(svg);
   });
-  return fmt::format("{}<script><![CDATA[{}]]></script>\n</svg>\n", svg, flame_script);
+  return svg + fmt::format(R"svg(<g id="header"><rect width="100%" height="{}" fill="white"/>
+<text x="10" y="22" font-size="16">{}</text>
+<text x="10" y="42">{}</text>
+{}
+<text id="search" x="99%" y="64" text-anchor="end">Search (/)</text></g>
+<script><![CDATA[{}]]></script>
+</svg>
+)svg",
+                           header_height - 4, style.title, style.explanation, style.legend,
+                           flame_script);
 }
 
 std::string scale_colour(double position) {

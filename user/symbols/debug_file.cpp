@@ -72,6 +72,10 @@ SharedSource unpack_mini_debug_info(ElfFile& binary) {
 
 }  // namespace
 
+std::string path_by_build_id(const std::string& id) {
+  return fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
+}
+
 SharedSource find_debug_file(ElfFile& binary, const std::string& path,
                              const std::vector<PathOpener>& roots, bool with_lines) {
   const bool has_symbols = binary.section_of_type(SHT_SYMTAB) != nullptr;
@@ -84,9 +88,7 @@ SharedSource find_debug_file(ElfFile& binary, const std::string& path,
     return SharedSource();
   };
   if (!id.empty()) {
-    const std::string by_id =
-        fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
-    if (auto debug = search(by_id, std::nullopt)) return debug;
+    if (auto debug = search(path_by_build_id(id), std::nullopt)) return debug;
   }
   if (const auto link = binary.debug_link()) {
     const std::string folder = path.substr(0, path.rfind('/') + 1);

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <filesystem>
+#include <optional>
 #include <set>
 
 namespace corebusy {
@@ -93,16 +93,15 @@ uint64_t DwarfLines::Cover::at(uint64_t address) const {
   return next == values_.begin() ? none : std::prev(next)->second;
 }
 
-DwarfLines::DwarfLines(Fd file) : file_(std::move(file)) {
+DwarfFile::DwarfFile(Fd file) : file_(std::move(file)) {
   elf_version(EV_CURRENT);
   elf_.reset(elf_begin(file_.get(), ELF_C_READ_MMAP, nullptr));
   prepare_sections();
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
-  if (dwarf_) index_units();
 }
 
 // libdw unpacks every debug section that it sees, and those of variables are the largest.
-void DwarfLines::prepare_sections() {
+void DwarfFile::prepare_sections() {
   size_t names = 0;
   if (elf_getshdrstrndx(elf_.get(), &names) != 0) return;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
@@ -118,7 +117,7 @@ void DwarfLines::prepare_sections() {
   }
 }
 
-void DwarfLines::unpack_zstd(Elf_Scn* section, GElf_Shdr header) {
+void DwarfFile::unpack_zstd(Elf_Scn* section, GElf_Shdr header) {
   GElf_Chdr packing;
   if (gelf_getchdr(section, &packing) == nullptr || packing.ch_type != zstd_compression) return;
   Elf_Data* data = elf_getdata(section, nullptr);
@@ -132,6 +131,12 @@ void DwarfLines::unpack_zstd(Elf_Scn* section, GElf_Shdr header) {
   data->d_size = bytes.size();
   header.sh_flags &= ~uint64_t{SHF_COMPRESSED};
   gelf_update_shdr(section, &header);
+}
+
+DwarfLines::DwarfLines(Fd file, Fd shared) : shared_(std::move(shared)), dwarf_(std::move(file)) {
+  if (dwarf_.get() == nullptr) return;
+  if (shared_.get() != nullptr) dwarf_setalt(dwarf_.get(), shared_.get());
+  index_units();
 }
 
 // .debug_aranges spares reading each unit's first entry, but Clang and Go do not write it.

@@ -15,11 +15,29 @@ namespace corebusy {
 // True for the sections that lines and inlined functions come from.
 bool describes_lines(std::string_view section_name);
 
+// A file that is mapped and open in libdw, with only those sections.
+class DwarfFile {
+ public:
+  explicit DwarfFile(Fd file);
+  // Null if it has no DWARF.
+  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
+
+ private:
+  void prepare_sections();
+  void unpack_zstd(Elf_Scn* section, GElf_Shdr header);
+
+  Fd file_;
+  std::deque<std::string> unpacked_;
+  Owned<Elf, elf_end> elf_;
+  Owned<Dwarf, dwarf_end> dwarf_;
+};
+
 // The DWARF of one file. A unit is parsed when an address first falls into it.
 // It maps the file and trusts libdw with it, so use it only in the confined process of LineFinder.
 class DwarfLines {
  public:
-  explicit DwarfLines(Fd file);
+  // `shared` has what dwz moved out of the file, or is not open.
+  DwarfLines(Fd file, Fd shared);
 
   // Empty if the address is not described. Names are as the compiler mangled them.
   SourceFrames at(uint64_t address);
@@ -49,16 +67,12 @@ class DwarfLines {
     uint64_t end_of_dropped_code = 0;
   };
 
-  void prepare_sections();
-  void unpack_zstd(Elf_Scn* section, GElf_Shdr header);
   void index_units();
   Unit* unit_at(uint64_t address);
   static void index_calls(Unit& unit, Dwarf_Die parent, uint64_t caller, int depth);
 
-  Fd file_;
-  std::deque<std::string> unpacked_;
-  Owned<Elf, elf_end> elf_;
-  Owned<Dwarf, dwarf_end> dwarf_;
+  DwarfFile shared_;
+  DwarfFile dwarf_;
   Cover unit_offsets_;
   std::map<Dwarf_Off, Unit> units_;
 };

@@ -1,14 +1,18 @@
 #include "symbols/line_finder.hpp"
 
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "base/clock.hpp"
 #include "symbols/confinement.hpp"
+#include "symbols/debug_file.hpp"
 #include "symbols/demangle.hpp"
 #include "symbols/dwarf_lines.hpp"
 #include "symbols/records.hpp"
+#include "symbols/untrusted_file.hpp"
 
 namespace corebusy {
 namespace {
@@ -70,8 +74,10 @@ void answer_line_questions(int socket) {
     std::optional<Parcel> parcel = receive_parcel(socket, 0);
     if (!parcel) continue;
     const auto question = record_in<LineQuestion>(parcel->bytes);
-    if (!parcel->files.empty())
-      files.try_emplace(question.file_number, std::move(parcel->files[0]));
+    parcel->files.resize(2);
+    if (parcel->files[0])
+      files.try_emplace(question.file_number, std::move(parcel->files[0]),
+                        std::move(parcel->files[1]));
     const auto file = files.find(question.file_number);
     if (file == files.end() ||
         !send_parcel(socket, packed_frames(file->second.at(question.address)))) {
@@ -83,6 +89,26 @@ void answer_line_questions(int socket) {
 bool has_dwarf(const SharedSource& source) {
   const std::optional<ElfFile> file = source ? ElfFile::parse(source) : std::nullopt;
   return file && file->has_dwarf();
+}
+
+// Distributions run dwz, which moves what a package's debug files have in common to another file.
+Fd open_shared_dwarf(const SharedSource& source) {
+  std::optional<ElfFile> file = ElfFile::parse(source);
+  const std::string_view link =
+      file ? file->bytes(file->section_named(".gnu_debugaltlink"), PATH_MAX) : "";
+  const size_t end = link.find('\0');
+  if (end == std::string_view::npos || end + 2 > link.size()) return {};
+  const std::vector<uint8_t> id_bytes = records_in<uint8_t>(link.substr(end + 1));
+  const std::string id = fmt::format("{:02x}", fmt::join(id_bytes, ""));
+  for (const std::string& path : {std::string(link.substr(0, end)), path_by_build_id(id)}) {
+    const auto found =
+        std::make_shared<ByteSource>(open_for_reading(open_handle_on_root_mount(path)));
+    const auto status = status_of(found->file());
+    std::optional<ElfFile> shared =
+        status && (status->stx_mode & S_IROTH) != 0 ? ElfFile::parse(found) : std::nullopt;
+    if (shared && shared->build_id() == id) return Fd(dup(found->file().get()));
+  }
+  return {};
 }
 
 }  // namespace
@@ -116,8 +142,8 @@ SourceFrames LineFinder::find(const CodeFile& code, uint64_t address) {
   if (time_left_ns() > 0) {
     // The other files may have used up the memory, so this one gets a try by itself.
     const bool has_company = files_in_reader_ > (file.number != 0 ? 1 : 0);
-    frames = ask(file, *source, address);
-    if (!frames && has_company && time_left_ns() > 0) frames = ask(file, *source, address);
+    frames = ask(file, source, address);
+    if (!frames && has_company && time_left_ns() > 0) frames = ask(file, source, address);
     if (source->changed()) frames.reset();
     if (!frames) file.source = File::Source::None;
   }
@@ -132,15 +158,19 @@ SourceFrames LineFinder::find(const CodeFile& code, uint64_t address) {
   return file.known[address] = std::move(*frames);
 }
 
-std::optional<SourceFrames> LineFinder::ask(File& file, const ByteSource& source,
+std::optional<SourceFrames> LineFinder::ask(File& file, const SharedSource& source,
                                             uint64_t address) {
   if (file.number == 0 && files_in_reader_ == max_files_in_reader) stop_reader();
   if (!reader_.is_running() && !reader_.start("corebusy-lines", answer_line_questions))
     return std::nullopt;
-  const bool is_new = file.number == 0;
-  if (is_new) file.number = ++files_in_reader_;
-  const bool is_sent = send_parcel(reader_.socket(), bytes_of(LineQuestion{file.number, address}),
-                                   {&source.file(), is_new ? 1U : 0U});
+  std::vector<Fd> files;
+  if (file.number == 0) {
+    file.number = ++files_in_reader_;
+    files.emplace_back(dup(source->file().get()));
+    if (Fd shared = open_shared_dwarf(source)) files.push_back(std::move(shared));
+  }
+  const bool is_sent =
+      send_parcel(reader_.socket(), bytes_of(LineQuestion{file.number, address}), files);
   const std::optional<Parcel> answer = is_sent ? wait_for_answer() : std::nullopt;
   if (answer && !answer->bytes.empty()) return unpacked_frames(answer->bytes);
   stop_reader();

@@ -34,7 +34,7 @@ class LineFinder {
 
   File& file_of(const CodeFile& code);
   // Nothing if the process gave no answer.
-  std::optional<SourceFrames> ask(File& file, const ByteSource& source, uint64_t address);
+  std::optional<SourceFrames> ask(File& file, const SharedSource& source, uint64_t address);
   std::optional<Parcel> wait_for_answer();
   [[nodiscard]] int64_t time_left_ns() const;
   void stop_reader();
