@@ -18,6 +18,7 @@ CodeNames::Stack CodeNames::stack_of(uint32_t pid, uint64_t time_ns,
     if (addresses[i] == 0 || (in_kernel && !is_return)) break;
     if (in_kernel && !kernel_symbol_) continue;  // hidden frames would all read alike
     if (!add_locations(stack, pid, addresses[i] - (is_return ? 1 : 0), time_ns, kept)) {
+      if (root_label.empty()) root_label = truncated_label;
       break;
     }
   }
@@ -38,6 +39,16 @@ bool CodeNames::add_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64
     return true;
   }
   if (pid == 0) return false;
+  const auto code = symbolizer_.code_id(pid, address, time_ns);
+  if (!code) return add_user_locations(stack, pid, address, time_ns, kept);
+  std::vector<uint32_t>& known = user_locations_[kept == Addresses::Exact ? 1 : 0][*code];
+  if (known.empty()) add_user_locations(known, pid, address, time_ns, kept);
+  stack.insert(stack.end(), known.begin(), known.end());
+  return !known.empty();
+}
+
+bool CodeNames::add_user_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64_t address,
+                                   uint64_t time_ns, Addresses kept) {
   CodeName name = symbolizer_.resolve(pid, address, time_ns);
   if (name.dso == unknown_label && name.symbol == unknown_label) return false;
   const CodeTables::Mapping mapping{.name = std::move(name.dso),
@@ -68,6 +79,7 @@ uint32_t CodeNames::labelled(std::string_view label) {
 void CodeNames::finish_window(Window& window) {
   window.tables = tables_.take();
   kernel_locations_.clear();
+  for (auto& known : user_locations_) known.clear();
   window.self_cpu_ns += symbolizer_.take_line_cpu_ns();
   if (const auto files = symbolizer_.take_line_failures(); !files.empty()) {
     window.unavailable.push_back(

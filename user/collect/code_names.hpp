@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -39,12 +40,16 @@ class CodeNames {
   // Appends its inlined functions and its own. False for an address that is in no known mapping.
   bool add_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64_t address, uint64_t time_ns,
                      Addresses kept);
+  bool add_user_locations(std::vector<uint32_t>& stack, uint32_t pid, uint64_t address,
+                          uint64_t time_ns, Addresses kept);
   uint32_t labelled(std::string_view label);
   Frame kernel_frame(uint64_t address);
 
   Symbolizer& symbolizer_;
   KernelSymbol kernel_symbol_;
   CodeTablesBuilder tables_;
+  // Of this window, for each kind of Addresses.
+  std::array<std::unordered_map<CodeId, std::vector<uint32_t>, CodeId::Hash>, 2> user_locations_;
   std::unordered_map<uint64_t, uint32_t> kernel_locations_;  // not kept, as modules come and go
 };
 

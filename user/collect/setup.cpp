@@ -150,6 +150,7 @@ void Setup::choose_identities(const Host& host) {
       (names_processes ? CB_BY_PROCESS | CB_BY_COMM : 0) | (plan.needs_threads ? CB_BY_THREAD : 0) |
       (plan.needs_comms || plan.culprits ? CB_BY_COMM : 0) | (plan.lost_time ? CB_BY_IDLENESS : 0);
   settings.want_stacks = run.has_stacks = plan.stacks;
+  run.has_lines = plan.lines;
   settings.cut_at_renames = plan.needs_comms || samples;
   settings.in_pid_namespace = (plan.charges_tasks() || plan.nmi_handlers) && in_pid_namespace(host);
   if (!settings.in_pid_namespace && !plan.charges_tasks() && !uses_cgroups) return;

@@ -36,12 +36,12 @@ std::vector<std::string> root_of(const ViewOptions& options, const Row& row) {
 
 }  // namespace
 
-std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row, size_t most) {
-  std::vector<uint32_t> stacks(std::min(most, row.stacks.size()));
+std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row) {
+  std::vector<uint32_t> stacks = row.stacks;
   const auto rank = [&](uint32_t stack) {
     return std::pair(-weight_of(report.stacks->sums(stack), report.run), stack);
   };
-  std::ranges::partial_sort_copy(row.stacks, stacks, {}, rank, rank);
+  std::ranges::sort(stacks, {}, rank);
   return stacks;
 }
 

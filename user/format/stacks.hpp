@@ -6,8 +6,8 @@ namespace corebusy {
 
 enum class CodeKind : uint8_t { None, User, Inlined, Generated, Kernel };
 
-// At most `most` of the row's stacks, heaviest first, as indexes into Report::stacks.
-std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row, size_t most = SIZE_MAX);
+// The row's stacks, heaviest first, as indexes into Report::stacks.
+std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row);
 // Outermost first. The kernel's end in "_[k]", and inlined ones in "_[i]".
 std::vector<std::string> frame_names(const Report& report, uint32_t stack);
 
