@@ -15,7 +15,7 @@ peer_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 linux-perf pr
 test_packages=("${build_packages[@]}" "${peer_packages[@]}"
 	libclang-rt-14-dev clang-format clang-tidy shellcheck mypy
 	python3-pytest python3-pytest-xdist python3-jsonschema
-	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld postgresql-15
+	rustc golang-go openjdk-17-jdk-headless nodejs musl-tools mold lld dwz postgresql-15
 	strace locales ncurses-term libcap2-bin git file man-db dpkg-dev systemd prometheus
 	chromium chromium-driver python3-selenium
 	qemu-system-x86 qemu-system-arm cpio xz-utils zstd g++-aarch64-linux-gnu)

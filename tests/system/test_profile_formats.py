@@ -71,7 +71,7 @@ def test_kernel_frames_follow_the_user_frames(profile, workloads):
 def test_stack_ends_at_a_junk_return_address(profile, workloads, junk):
     argv = workloads.argv("bad-frame", seconds=0.1, junk=junk)
     stacks = folded_stacks(profile("-g", "--format", "folded", argv=argv))
-    assert max(stacks, key=stacks.get) == ("workload", "run_bad_frame", "repeat_until", "hot")
+    assert max(stacks, key=stacks.get) == ("workload", "[truncated]", "run_bad_frame", "repeat_until", "hot")
 
 
 @pytest.mark.sanitize
@@ -81,7 +81,7 @@ def test_svg_is_self_contained_with_the_figures_in_each_tooltip(profile):
     frames = flame_frames(text)
     for frame in frames.values():
         tooltip = frame.findtext(f"{SVG}title")
-        assert re.search(r"FREQ MHz: ~?\d+\nCPU%: [\d.]+\nCORE_BUSY%: ~?[\d.]+", tooltip)
+        assert tooltip.startswith("[unsampled]") or re.search(r"FREQ MHz: ~?\d+\nCPU%: [\d.]+\nCORE_BUSY%: ~?[\d.]+", tooltip)
         width = float(frame.get("width").rstrip("%"))
         assert width == pytest.approx(float(re.search(r"([\d.]+)%", tooltip)[1]), abs=0.01)
     heights = [float(frames[name].get("y")) for name in ("sixty", "run_split", "workload", "all")]

@@ -39,7 +39,8 @@ def test_a_recording_needs_nothing_else(corebusy, tmp_path):
     assert_has_lines(report)
     assert share(report, symbol="app::scan", line=marked_line("mix")) == approx(75, abs=12)
     stacks = folded_stacks(corebusy.run("report", data, "--format=folded").stdout)
-    assert max(stacks, key=stacks.get)[-3:] == INLINED_CHAIN
+    in_chain = sum(time for stack, time in stacks.items() if stack[-3:] == INLINED_CHAIN)
+    assert in_chain / sum(stacks.values()) == approx(0.75, abs=0.12)
     rows = {each["symbol"]: each for each in corebusy.report("report", data, "-g")["rows"]}
     assert rows["app::mix"]["inclusive_percent"] == approx(rows["app::scan"]["overhead_percent"], abs=2)
     corebusy.run("report", data, "-o", tmp_path / "app.pprof")

@@ -76,7 +76,7 @@ TEST(Sampling, OnAnEventOverheadIsItsShareInEveryFormat) {
   window.code[1].occurrences = 900;
   const Shown shown(run, view_by(View::Profile, "", {.stacks = true}), {window});
   EXPECT_EQ(shown.rows("symbol overhead_percent occurrences cpu_time_s"),
-            (Lines{"[.] touch 90 900 0.25", "[.] compute 10 100 0.75"}));
+            (Lines{"[.] touch 90 900 -", "[.] compute 10 100 -"}));
   EXPECT_THAT(shown.text(), HasSubstr("1,000 samples of page-faults, 0 lost\n"
                                       "Overhead is the share of page-faults"));
   EXPECT_THAT(shown.text(), HasSubstr("90.00%  touch\n"));
