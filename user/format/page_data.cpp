@@ -83,8 +83,8 @@ class LabelNumbers {
 
   [[nodiscard]] std::string json() const {
     return script_list(in_order_, [](const Label* label) {
-      return fmt::format("[{},{},{},{}]", script_string(label->name), script_string(label->detail),
-                         label->pid, label->kernel);
+      return fmt::format("[{},{},{},{},{}]", script_string(label->name),
+                         script_string(label->detail), label->pid, label->kernel, label->inlined);
     });
   }
 

@@ -14,6 +14,7 @@ struct Label {
   std::string detail;  // a cgroup, or a function's file
   int pid = -1;
   bool kernel = false;
+  bool inlined = false;
 
   auto operator<=>(const Label&) const = default;
 };

@@ -37,7 +37,8 @@ Timeline::Track lost_track(Figure lost_ns, double span_ns) {
 
 // A task's steal is its share of the CPU's.
 bool is_estimated(Cause cause, const Usage& usage, const Run& run) {
-  return cause == Steal || (cause == Throttled && run.throttling_is_estimate) ||
+  return cause == Steal ||
+         ((cause == Throttled || cause == Waiting) && run.throttling_is_estimate) ||
          (cause == SlowClock && usage.core_busy_is_estimate());
 }
 
@@ -59,7 +60,10 @@ void absorb(Timeline::Step& step, const Timeline::Step& next) {
 }
 
 Label label_of(const Frame& frame) {
-  return {.name = symbol_label(frame), .detail = frame.dso, .kernel = frame.kernel};
+  return {.name = symbol_label(frame),
+          .detail = frame.dso,
+          .kernel = frame.kernel,
+          .inlined = frame.inlined};
 }
 
 // As in a profile's rows, all of a process's generated code is one until it gets names.

@@ -3,6 +3,11 @@ const lineColours = ["#2563eb", "#e8710a", "#15803d", "#c026d3", "#0891b2", "#b9
 const totalColour = "#1c2430";
 const heatStops = [[241, 245, 250], [250, 204, 90], [226, 88, 34], [103, 0, 31]];
 const lostTimeRemedy = "use `corebusy why -o FILE.html`, or `corebusy record --view why`.";
+const wholeRun = { first: 0, last: stepCount - 1 };
+// Estimates under a thousandth of the wanted time do not change what the chart shows.
+const lossIsEstimate =
+  sumTrees(data.causes, wholeRun, causeFields).estimated > 1e6 * sumOver(wholeRun, (step) => data.wanted[step]);
+const lostText = (value) => (lossIsEstimate && value !== null ? "~" : "") + numberText(value);
 
 // `worst` is the extreme that a heat map shows of a thinned step.
 const quantities = [
@@ -16,8 +21,8 @@ const quantities = [
     absence: "NMIs could not be observed in this run." },
   { key: "nmiShare", name: "NMI time", unit: "%", text: (value) => numberText(value, 2),
     worst: "high", remark: " of the CPUs' time" },
-  { key: "lost", name: "Lost time", unit: "ms per second", text: numberText, worst: "high",
-    remark: "", absence: lostTimeRemedy },
+  { key: "lost", name: "Lost time", unit: "ms per second", text: lostText, worst: "high",
+    remark: lossIsEstimate ? ", in part an estimate (~)" : "", absence: lostTimeRemedy },
 ];
 
 // The last step that starts by this time, or else the first.

@@ -48,7 +48,7 @@ function drawFlames(path) {
     const { node, depth, left, width } = frame;
     const mhz = mhzOf(node);
     const colour = mhz && speeds ? blend(flameStops, (mhz - speeds[0]) / (speeds[1] - speeds[0])) : [215, 219, 225];
-    const name = node.name + (node.isKernel ? "_[k]" : "");
+    const name = node.name + (node.isKernel ? "_[k]" : node.isInlined ? "_[i]" : "");
     const amount = data.sampleOn ? `${node.weight} ${data.sampleOn}` : durationText(node.weight);
     const figures = `${amount}, ${percentText(node.weight, path[0].weight)}, Freq ${mhzText(mhz)}`;
     boxes.append(element("div", {

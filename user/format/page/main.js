@@ -1,5 +1,4 @@
 // Ties the charts to what is below them: a drag chooses the range of steps that the rest shows.
-const wholeRun = { first: 0, last: stepCount - 1 };
 const charts = makeCharts(byId("charts"));
 let chosen = wholeRun;
 

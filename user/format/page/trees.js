@@ -6,8 +6,8 @@ const processFields = ["cpuNs", "lostNs"];
 const causeFields = ["estimated"];
 
 function newNode(label) {
-  const [name, detail, pid, isKernel] = data.labels[label];
-  return { name, detail, pid, isKernel, children: new Map(),
+  const [name, detail, pid, isKernel, isInlined] = data.labels[label];
+  return { name, detail, pid, isKernel, isInlined, children: new Map(),
     weight: 0, thinned: 0, clockedMs: 0, kilocycles: 0, cpuNs: 0, lostNs: 0, estimated: 0 };
 }
 
