@@ -114,6 +114,16 @@ def test_a_live_page_shows_the_command_alone(corebusy, workloads, browser, page)
     assert "corebusy profile -g" in browser.text("#flames")
 
 
+def test_a_live_page_of_why_names_the_rival(corebusy, workloads, browser, page):
+    workloads.start("spin", seconds=10, cpu=WORK_CPU)
+    corebusy.run("why", "-o", page, "--", *workloads.argv("spin", seconds=0.6), cpu=WORK_CPU)
+    browser.open(page)
+    first = browser.table("causes")[0]
+    assert first["Cause"] == "waiting for a CPU" and "workload" in first["Main culprits"]
+    assert 40 < float(first["Share"].strip("~%")) < 80
+    assert seconds(browser.table("processes")[0]["Lost"]) >= 0.95 * seconds(first["Time"])
+
+
 def test_what_a_run_lacks_is_said(corebusy, browser, page):
     corebusy.run("report", REPO / "tests/fixtures/v1.data", "-o", page)
     browser.open(page)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/formulas.hpp"
-#include "report/row.hpp"
+#include "report/figure_entry.hpp"
 
 namespace corebusy {
 namespace {
@@ -33,13 +33,6 @@ LabelTree::Sums node_sums(const Usage& usage, double weight) {
 // In milliseconds per second.
 Timeline::Track lost_track(Figure lost_ns, double span_ns) {
   return lost_ns ? Timeline::Track{*lost_ns * 1000, span_ns} : Timeline::Track{};
-}
-
-// A task's steal is its share of the CPU's.
-bool is_estimated(Cause cause, const Usage& usage, const Run& run) {
-  return cause == Steal ||
-         ((cause == Throttled || cause == Waiting) && run.throttling_is_estimate) ||
-         (cause == SlowClock && usage.core_busy_is_estimate());
 }
 
 void add_lanes(std::vector<Timeline::Tracks>& lanes, const std::vector<Timeline::Tracks>& more) {
@@ -205,20 +198,20 @@ void Timeline::add_tasks(const Window& window, Step& step) {
 
 void Timeline::add_causes(const Window& window, const Usage& usage, Step& step) {
   LabelTree& tree = step.details[Causes];
+  const Row row{.usage = usage, .context = {&run_}};
   std::array<uint32_t, all_causes.size()> nodes{};
   for (const Cause cause : all_causes) {
     const Figure ns = cause != Nmi || run_.nmis_observed ? usage.lost_ns(cause) : std::nullopt;
     if (!ns) continue;
     measured_causes_[cause] = measured_causes_[cause] || *ns > 0 || usage.lost.running_ns() > 0;
-    const LabelTree::Sums sums{.weight = *ns,
-                               .estimated = is_estimated(cause, usage, run_) ? *ns : 0};
+    const LabelTree::Sums sums{.weight = *ns, .estimated = is_estimate(cause, row) ? *ns : 0};
     tree.add_to_root(sums);
     nodes[cause] =
         tree.add(LabelTree::root, labels_.share({std::string(cause_names[cause])}), sums);
   }
   for (const Culprit& culprit : window.culprits) {
     if (culprit.cause >= nodes.size() || nodes[culprit.cause] == LabelTree::root) continue;
-    const bool is_all_estimated = is_estimated(static_cast<Cause>(culprit.cause), usage, run_);
+    const bool is_all_estimated = is_estimate(static_cast<Cause>(culprit.cause), row);
     tree.add(nodes[culprit.cause], labels_.share({culprit.name, culprit.cgroup}),
              {.weight = 1.0 * culprit.ns,
               .estimated = 1.0 * (is_all_estimated ? culprit.ns : culprit.sampled_ns)});

@@ -57,12 +57,14 @@ function causesView(range) {
   const mark = (node) => (node.estimated > 0 ? "~" : "");
   const timeText = (node) => mark(node) + durationText(node.weight);
   const shareText = (node) => mark(node) + percentText(node.weight, wantedNs);
-  const culpritText = (node) => `${node.name}${node.detail ? ` (${node.detail})` : ""} ${timeText(node)}`;
+  // Culprits are read a moment after their cause, so they can be a little ahead of it.
+  const culpritText = (node, cause) =>
+    `${node.name}${node.detail ? ` (${node.detail})` : ""} ${mark(node)}${durationText(Math.min(node.weight, cause.weight))}`;
   const columns = [
     ["Cause", (row) => causeTitles[row.name] ?? row.name, true],
     ["Time", timeText],
     ["Share", shareText],
-    ["Main culprits", (row) => heaviestChildren(row).slice(0, shownCulprits).map(culpritText).join(", "), true],
+    ["Main culprits", (row) => heaviestChildren(row).slice(0, shownCulprits).map((node) => culpritText(node, row)).join(", "), true],
   ];
   const summary = `The tasks wanted ${durationText(wantedNs)} of CPU and lost ${shareText(root)} of it.`;
   const view = [element("p", { textContent: summary })];
