@@ -16,6 +16,7 @@ install(FILES completion.bash RENAME corebusy
 install(FILES corebusy.service corebusy-record.service DESTINATION lib/systemd/system)
 install(FILES prometheus/recording.rules.yml prometheus/alerts.rules.yml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/prometheus)
+install(FILES grafana/corebusy.json DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/grafana)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -14,6 +14,7 @@ EXPECTED = {
     "lib/systemd/system/corebusy-record.service",
     "lib/systemd/system/corebusy.service",
     "share/bash-completion/completions/corebusy",
+    "share/corebusy/grafana/corebusy.json",
     "share/corebusy/prometheus/alerts.rules.yml",
     "share/corebusy/prometheus/recording.rules.yml",
     "share/man/man1/corebusy.1.gz",

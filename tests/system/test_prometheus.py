@@ -57,10 +57,15 @@ class Prometheus:
         wait_until(lambda: time.sleep(0.2) or len(self.query("up == 1")) == len(targets))
 
     def query(self, expression, at=""):
+        return [value for _, value in self.series(expression, at)]
+
+    def series(self, expression, at=""):
+        """[(labels, value)]"""
         parameters = urllib.parse.urlencode({"query": expression, "time": at})
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with without_proxy.open(f"http://{self._address}/api/v1/query?{parameters}") as response:
-            return [float(series["value"][1]) for series in json.load(response)["data"]["result"]]
+            result = json.load(response)["data"]["result"]
+        return [(series["metric"], float(series["value"][1])) for series in result]
 
 
 @pytest.mark.parametrize("name", ["recording", "alerts"])
