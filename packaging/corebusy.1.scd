@@ -331,6 +331,9 @@ _/etc/default/corebusy-record_
 _/usr/share/corebusy/prometheus_
 	Recording and alert rules.
 
+_/usr/share/corebusy/grafana/corebusy.json_
+	A dashboard to import into Grafana.
+
 _/usr/share/doc/corebusy_
 	The manual, and the schema of the JSON output.
 

@@ -174,13 +174,16 @@ def test_a_day_on_256_cpus_opens_quickly_and_keeps_its_spike(corebusy, incident,
     assert took_s < 2
     assert "thinned" in browser.text("#thinning")
     noon = DAY_S / 2
+    browser.hover(noon + 90)
+    assert "highest CPU: 100.0" in browser.text("#busy .legend")
+    # Four CPUs share a row of a heat map.
     for quantity in "freq", "busy", "nmiRate", "lost":
-        assert DARKEST in browser.heat_at(quantity, 255, noon, reach=2)
-        assert DARKEST not in browser.heat_at(quantity, 254, noon, reach=2)
+        assert DARKEST in browser.heat_at(quantity, 63, noon, reach=2)
+        assert DARKEST not in browser.heat_at(quantity, 62, noon, reach=2)
     extremes = "[Math.min(...data.freq.cpus[255].low), Math.max(...data.nmiRate.total.high)]"
     assert browser.value(extremes) == [800, 50000]
-    is_drawn = lambda cpu, eighths: only(browser.heat_at("busy", cpu, DAY_S * eighths / 8))[3] > 0
-    assert [is_drawn(0, 0.5), is_drawn(0, 1.5), is_drawn(1, 1.5), is_drawn(1, 6.5)] == [1, 0, 1, 0]
+    opacities = [only(browser.heat_at("busy", 0, DAY_S * eighths / 8))[3] for eighths in (5.5, 6.5)]
+    assert opacities == [255, 0]
 
     # Thinning drops detail, but no time.
     all_s = DAY_S * 7 / 8 * (0.25 + 0.04) + 45
@@ -194,8 +197,8 @@ def test_a_day_on_256_cpus_opens_quickly_and_keeps_its_spike(corebusy, incident,
 
 
 def test_a_long_run_takes_bounded_memory(corebusy, incident, page):
-    # Unthinned, its 1.4 million frames would take 100 MB.
-    corebusy.run("report", incident(2, 5000), "-o", page, prefix=["prlimit", f"--data={64 << 20}"])
+    # Unthinned, its 2 million frames would take 160 MB.
+    corebusy.run("report", incident(2, 7000), "-o", page, prefix=["prlimit", f"--data={100 << 20}"])
     assert page.stat().st_size < 6e6
 
 

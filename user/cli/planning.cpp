@@ -161,7 +161,10 @@ Plan plan_for(const Options& options) {
     plan_events(options, plan);
     plan_sampling(options, plan);
   }
-  if (makes_page(options)) plan.tasks = plan.needs_pids = plan.wants_cgroups = true;
+  if (makes_page(options)) {
+    plan.tasks = plan.needs_pids = plan.wants_cgroups = true;
+    plan.lost_time = plan.culprits = plan.nmi_handlers = true;
+  }
   // Only top shows whole CPUs beside the chosen tasks.
   plan.cpu_load = options.command == Command::Top || (!plan.filters_tasks() && plan.cgroup.empty());
   plan.topology = !plan.sensors.empty() || view.has(Key::Core) || view.has(Key::Socket) ||

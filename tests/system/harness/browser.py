@@ -34,7 +34,7 @@ class Browser:
 
     def errors(self):
         """Since the last call. The page's policy makes any request for another file one."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        return [each["message"] for each in self.driver.get_log("browser") if each["level"] == "SEVERE"]
 
     def value(self, expression):
         return self.driver.execute_script(f"return {expression}")

@@ -1,6 +1,7 @@
 // The figures over time: lines from dygraphs, and for many CPUs a heat map below each total.
 const lineColours = ["#2563eb", "#e8710a", "#15803d", "#c026d3", "#0891b2", "#b91c1c", "#7c3aed", "#a16207"];
 const totalColour = "#1c2430";
+const mostHeatRows = 64;
 const heatStops = [[241, 245, 250], [250, 204, 90], [226, 88, 34], [103, 0, 31]];
 const lostTimeRemedy = "use `corebusy why -o FILE.html`, or `corebusy record --view why`.";
 const wholeRun = { first: 0, last: stepCount - 1 };
@@ -68,6 +69,10 @@ class Chart {
       const line = (lane, i) => ({ name: `CPU ${data.cpus[i]}`, colour: lineColours[i], lane });
       this.lines.unshift(...cpus.map(line));
     }
+    if (hasCpus && data.hasHeatMap) {
+      const mean = data.starts.map((_, step) => this.extremeOf(this.worstCpu(step, 0, cpus.length), step));
+      this.lines.unshift({ name: `${quantity.worst}est CPU`, colour: lineColours[5], lane: { mean } });
+    }
     this.legend = section.querySelector("h2").appendChild(element("span", { className: "legend" }));
     this.plot = section.appendChild(element("div", { className: "plot" }));
     this.graph = new Dygraph(this.plot, chartRows(this.lines.map((line) => line.lane)), {
@@ -92,6 +97,20 @@ class Chart {
     this.showValues(null);
   }
 
+  extremeOf(index, step) {
+    const lane = this.cpus[index];
+    return (lane[this.quantity.worst] ?? lane.mean)[step];
+  }
+
+  // The index of the worst among those from `first` to before `end`.
+  worstCpu(step, first, end) {
+    const sign = this.quantity.worst === "low" ? -1 : 1;
+    const badness = (index) => (this.extremeOf(index, step) ?? -sign * Infinity) * sign;
+    let worst = first;
+    for (let index = first + 1; index < end; index++) if (badness(index) > badness(worst)) worst = index;
+    return worst;
+  }
+
   xOf(seconds) {
     return this.graph.toDomXCoord(data.originMs + 1000 * seconds);
   }
@@ -104,9 +123,12 @@ class Chart {
   // Without a step, only the names. `event` tells which row of the heat map is pointed at.
   showValues(step, event) {
     const shown = [...this.lines];
-    if (this.canvas && event?.target === this.canvas) {
-      const row = Math.floor((event.offsetY / this.canvas.clientHeight) * this.cpus.length);
-      if (this.cpus[row]) shown.push({ name: `CPU ${data.cpus[row]}`, colour: lineColours[5], lane: this.cpus[row] });
+    if (this.canvas && step !== null && event.target === this.canvas) {
+      const { height, clientHeight } = this.canvas;
+      const row = Math.min(Math.max(Math.floor((event.offsetY / clientHeight) * height), 0), height - 1);
+      const [first, end] = [row, row + 1].map((edge) => Math.ceil((edge * this.cpus.length) / height));
+      const index = this.worstCpu(step, first, end);
+      shown.push({ name: `CPU ${data.cpus[index]}`, colour: lineColours[0], lane: this.cpus[index] });
     }
     const entries = shown.map(({ name, colour, lane }) => {
       const value = step === null ? "" : `: ${laneText(this.quantity, lane, step)}`;
@@ -125,7 +147,7 @@ class Chart {
       for (const value of row) if (value !== null) [least, most] = [Math.min(least, value), Math.max(most, value)];
     }
     const area = this.graph.getArea();
-    const [width, height] = [Math.max(Math.round(area.w), 1), Math.min(rows.length, 256)];
+    const [width, height] = [Math.max(Math.round(area.w), 1), Math.min(rows.length, mostHeatRows)];
     const xAt = (seconds) => Math.min(Math.round(this.xOf(seconds) - area.x), width);
     const lefts = data.starts.map((start) => Math.min(xAt(start), width - 1));
     const rights = data.ends.map((end, step) => Math.max(xAt(end), lefts[step] + 1));
@@ -144,7 +166,7 @@ class Chart {
     const pixels = new Uint32Array(image.data.buffer);
     shades.forEach((shade, at) => (pixels[at] = shade < 0 ? 0 : colours[shade]));
 
-    const shownHeight = height * Math.max(Math.floor(128 / height), 1);
+    const shownHeight = height * Math.max(Math.floor(96 / height), 2);
     const style = `margin-left: ${area.x}px; width: ${width}px; height: ${shownHeight}px`;
     this.canvas = element("canvas", { width, height, style });
     this.canvas.getContext("2d").putImageData(image, 0, 0);

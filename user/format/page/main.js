@@ -83,6 +83,7 @@ if (stepCount > 0) {
   byId("whole").onclick = () => choose(wholeRun);
   addEventListener("keydown", (event) => event.key === "Escape" && choose(wholeRun));
   choose(wholeRun);
-  // It also fires once at the start, and when a scroll bar takes some of the width.
-  new ResizeObserver(redraw).observe(document.querySelector("header"));
+  redraw();
+  // Unlike the window's own event, this also fires when a scroll bar takes some of the width.
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(document.querySelector("header"));
 }
