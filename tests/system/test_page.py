@@ -3,6 +3,7 @@
 import os
 import platform
 import time
+from collections import Counter
 
 import pytest
 from pytest import approx
@@ -78,15 +79,17 @@ def test_a_drag_finds_what_ran_then(corebusy, workloads, browser, page, tmp_path
     assert mhz.startswith("~") == ("estimate" in browser.text(".sources"))
 
     def cpu_times():
-        rows = browser.table("processes")
-        return {int(each["PID"]): seconds(each["CPU time"]) for each in rows if each["PID"]}
+        times = Counter()  # a process has a row for each name that it had
+        for each in browser.table("processes"):
+            times[int(each["PID"] or -1)] += seconds(each["CPU time"])
+        return times
 
     by_process = corebusy.report("report", recording, "--by", "process")
     exact = {pid: row(by_process, pid=pid)["cpu_time_s"] for pid in (early.pid, late.pid)}
-    assert {pid: cpu_times()[pid] for pid in exact} == approx(exact, rel=0.006)
+    assert {pid: cpu_times()[pid] for pid in exact} == approx(exact, abs=0.01)
 
     browser.drag(0.05, early_end + 0.1)
-    assert cpu_times()[early.pid] == approx(exact[early.pid], rel=0.006)
+    assert cpu_times()[early.pid] == approx(exact[early.pid], abs=0.01)
     assert late.pid not in cpu_times() and "sixty" not in browser.frames()
 
     browser.drag(late_end - 0.01, late_start - 0.1)

@@ -1,6 +1,7 @@
 // Ties the charts to what is below them: a drag chooses the range of steps that the rest shows.
 const charts = makeCharts(byId("charts"));
 let chosen = wholeRun;
+let drawnWidth = 0;
 
 function figuresText(range) {
   const known = quantities.filter(({ key }) => data[key] && byId(key));
@@ -61,6 +62,7 @@ function followPointer(area) {
 }
 
 function redraw() {
+  drawnWidth = byId("charts").clientWidth;
   for (const chart of charts) {
     chart.graph.resize();
     chart.drawHeatMap(byId("means").checked);
@@ -85,5 +87,6 @@ if (stepCount > 0) {
   choose(wholeRun);
   redraw();
   // Unlike the window's own event, this also fires when a scroll bar takes some of the width.
-  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(document.querySelector("header"));
+  const fitWidth = () => byId("charts").clientWidth !== drawnWidth && requestAnimationFrame(redraw);
+  new ResizeObserver(fitWidth).observe(byId("charts"));
 }
