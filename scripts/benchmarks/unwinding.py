@@ -33,8 +33,12 @@ def _record(target: str, timer: Argv) -> Figures:
     folded = output_of(corebusy("report corebusy.data --format folded"))
     times = [(line, int(line.rpartition(" ")[2])) for line in folded.splitlines()]
     cut = sum(time for line, time in times if re.search(r";\[(truncated|lost stack)\];", line))
-    whole = 1 - cut / sum(time for _, time in times)
-    return {"file_bytes": take_size("corebusy.data"), "whole": whole}
+    total = sum(time for _, time in times)
+    return {
+        "file_bytes": take_size("corebusy.data"),
+        "whole": 1 - cut / total,
+        "profiled_s": total / 1e6,
+    }
 
 
 def _compare(name: str, load: Argv, seconds: int, rounds: int, targets: bool) -> Iterator[Row]:
@@ -51,6 +55,8 @@ def _compare(name: str, load: Argv, seconds: int, rounds: int, targets: bool) ->
             lambda: _record(target, timer),
         )
     ours |= recorded
+    if ours["profiled_s"] < seconds / 4:
+        raise RuntimeError(f"the profile of {name} holds only {ours['profiled_s']} s")
     title = f"`profile -g`, {seconds} s of {name}"
     for what, key, unit, limit in (
         ("CPU time", "cpu_s", "ms", 0.33),

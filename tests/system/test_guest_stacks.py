@@ -10,7 +10,7 @@ from harness.stacks import build_calls, check_shape, percent_matching, user_stac
 pytestmark = pytest.mark.guest
 
 # An emulated CPU is slow to unwind, so the deep stacks must all fit the ring.
-RATES = {"prologues": 499, "system_calls": 499, "signals": 499, "deep": 99, "thread": 499}
+RATES = {"prologues": 499, "system_calls": 499, "interruptions": 499, "deep": 99, "thread": 499, "vdso": 499}
 SECTIONS = {
     shape: f"corebusy profile -g -F {rate} --format folded -o - -- ./calls {shape} 0.2"
     for shape, rate in RATES.items()

@@ -14,7 +14,7 @@ from harness.stacks import (
 
 NO_TABLES = "-fno-asynchronous-unwind-tables"
 # The deep stacks must fit the ring also while a sanitized build starts.
-RATES = {"deep": 200, "too_deep": 50}
+RATES = {"interruptions": 4000, "deep": 200, "too_deep": 50}
 
 
 @pytest.fixture(scope="module")

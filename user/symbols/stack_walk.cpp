@@ -34,10 +34,11 @@ class StackWalk {
       if (rule.kind == Kind::NearEntry && registers_.get(frame_register) == 0U) return true;
       if (rule.kind == Kind::StackSwitch) return follow_chain();
       if (rule.kind == Kind::Unreadable) return false;
-      if (rule.kind == Kind::Described ? !step_by_rule(rule)
-                                       : !step_over_python_stub() && !step_by_frame_pointer()) {
-        return false;
-      }
+      const bool has_stepped =
+          rule.kind == Kind::Described
+              ? step_by_rule(rule)
+              : step_by_link_register() || step_over_python_stub() || step_by_frame_pointer();
+      if (!has_stepped) return false;
     }
   }
 
@@ -111,6 +112,23 @@ class StackWalk {
     caller.set(frame_register, word_at(pointer));
     if (!has_link_register) caller.set(stack_register, *pointer + 16);
     return enter(word_at(*pointer + 8), caller, *pointer + 16, false);
+  }
+
+  // Code without a frame, as in arm64's vDSO, has its caller only in the link register. Had it made
+  // a call itself, that would point into its own code, which has no description.
+  bool step_by_link_register() {
+    if (!has_link_register || !was_interrupted_) return false;
+    const Value link = registers_.get(return_register);
+    const Value pointer = registers_.get(frame_register);
+    if (!link || !pointer) return false;
+    const uint64_t address = without_signature(*link);
+    const Value saved = word_at(*pointer + 8);
+    if (!saved || without_signature(*saved) == address) return false;
+    const FrameRule* rule = rule_at_(address - 1).rule;
+    if (rule == nullptr || rule->kind != Kind::Described) return false;
+    Registers caller;
+    caller.set(frame_register, pointer);
+    return enter(address, caller, floor_, false);
   }
 
   // With -X perf, Python calls its interpreter through generated stubs. On x86-64 they keep no

@@ -19,6 +19,7 @@ SHAPES = {
     "vdso": MAIN + "vdso;[^;]*clock_gettime[^;]*(;[^;]+)+",
     "system_calls": MAIN + "system_calls;[^;]*read",
     "signals": MAIN + f"signals;{ANY}handler;caller;leaf",
+    "interruptions": MAIN + "interruptions;await_signal;[^;]+;timer_handler;caller;leaf",
     "deep": MAIN + "deep;(descend;){512}caller;leaf",
     "too_deep": r"\[truncated\](;descend)+(;caller;leaf)?",
     "gaps": MAIN + "gaps;caller;leaf",
@@ -57,8 +58,8 @@ def percent_whole(stacks):
 
 
 def check_shape(stacks, shape):
-    # The loops around the briefest calls take a good part of the time.
-    least = 20 if shape in ("prologues", "vdso") else 80
+    # Waiting for a signal, and the loops around the briefest calls, take much of the time.
+    least = {"interruptions": 0, "prologues": 20, "vdso": 20}.get(shape, 80)
     assert percent_matching(stacks, SHAPES[shape]) > least, stacks
     # Not one sample of a leaf has other callers.
     for stack in stacks:

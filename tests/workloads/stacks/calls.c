@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -59,6 +60,24 @@ FUNCTION handler(int number) {
 FUNCTION signals(void) {
   signal(SIGUSR1, handler);
   sink += raise(SIGUSR1);
+}
+
+static volatile sig_atomic_t was_handled;
+
+FUNCTION timer_handler(int number) {
+  caller();
+  was_handled = number;
+}
+
+FUNCTION await_signal(void) {
+  while (!was_handled) continue;
+}
+
+FUNCTION interruptions(void) {
+  signal(SIGVTALRM, timer_handler);
+  setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 1}, NULL);
+  await_signal();
+  was_handled = 0;
 }
 
 // Each frame takes over 128 bytes.
@@ -118,9 +137,9 @@ int main(int count, char** arguments) {
   const struct {
     const char* name;
     void (*run)(void);
-  } shapes[] = {SHAPE(caller),  SHAPE(prologues),   SHAPE(vdso),     SHAPE(system_calls),
-                SHAPE(signals), SHAPE(deep),        SHAPE(too_deep), SHAPE(gaps),
-                SHAPE(thread),  SHAPE(late_library)};
+  } shapes[] = {SHAPE(caller),  SHAPE(prologues),    SHAPE(vdso),         SHAPE(system_calls),
+                SHAPE(signals), SHAPE(deep),         SHAPE(too_deep),     SHAPE(gaps),
+                SHAPE(thread),  SHAPE(late_library), SHAPE(interruptions)};
   if (count < 3) return 2;
   end = now() + atof(arguments[2]);
   library = arguments[3];
