@@ -60,14 +60,6 @@ CB_INLINE __u64 note_leaving(__u64 task, struct cb_absence* absence, __u64 was_p
   return 1;
 }
 
-// The part of an absence up to `end_ns` that has not been charged yet.
-struct spell {
-  __u64 end_ns;
-  __u64 asleep_ns;
-  __u64 waiting_ns;
-  __u64 throttled_ns;
-};
-
 CB_INLINE __u64 throttled_so_far(const struct cb_absence* absence, __u64 end_ns) {
   // An idle CPU's clock stands still, so it is read only if the throttling began during the wait.
   const __u64 clock = absence->runqueue_clock
@@ -76,14 +68,15 @@ CB_INLINE __u64 throttled_so_far(const struct cb_absence* absence, __u64 end_ns)
   return throttle_clock(absence->queue, clock) - absence->throttle_clock;
 }
 
-CB_INLINE struct spell spell_until(const struct cb_thread* thread, __u64 end_ns, int is_over) {
+CB_INLINE struct cb_spell spell_until(const struct cb_thread* thread, __u64 end_ns, int is_over) {
   const struct cb_absence* absence = &thread->absence;
   const __s64 from_ns = greater(greater(absence->left_ns, absence->told_ns),
                                 greater(thread->born_ns, globals.delays_since_ns));
   const __s64 queued_ns = greater(
       lesser(choose(mask_if_positive(absence->queued_ns), absence->queued_ns, end_ns), end_ns),
       from_ns);
-  struct spell spell = {end_ns, queued_ns - from_ns, greater(end_ns - queued_ns, 0)};
+  struct cb_spell spell = {end_ns, queued_ns - from_ns, greater(end_ns - queued_ns, 0),
+                           0,      absence->throttler,  absence->cpu};
   if (spell.waiting_ns < SHORTEST_THROTTLE_NS || !absence->queue) return spell;
   const __s64 throttled_ns =
       is_over ? SCHEDULER_WORD(absence->queue, queue_throttled_time) - absence->throttle_clock
@@ -94,7 +87,7 @@ CB_INLINE struct spell spell_until(const struct cb_thread* thread, __u64 end_ns,
   return spell;
 }
 
-CB_INLINE void add_spell(struct cb_delays* sums, const struct spell* spell, __u64 is_for_io) {
+CB_INLINE void add_spell(struct cb_delays* sums, const struct cb_spell* spell, __u64 is_for_io) {
   sums->waiting_ns += spell->waiting_ns;
   sums->throttled_ns += spell->throttled_ns;
   sums->io_wait_ns += spell->asleep_ns & mask_if_positive(is_for_io);
@@ -102,11 +95,10 @@ CB_INLINE void add_spell(struct cb_delays* sums, const struct spell* spell, __u6
 }
 
 // Throttling is taken to come first, as a task that is let go must still wait for its turn.
-CB_INLINE void settle_spell(__u64 task, struct cb_absence* absence, const struct spell* spell) {
-  absence->told_throttled_ns += spell->throttled_ns;
-  if (!EXTRA(names_culprits)) return;
-  if (spell->throttled_ns) blame_quota(task, absence, spell->throttled_ns);
+// `task` is 0 for the current one.
+CB_INLINE void blame_for_spell(__u64 task, const struct cb_spell* spell) {
+  if (spell->throttled_ns) blame_quota(task ?: bpf_get_current_task(), spell);
   if (spell->waiting_ns) {
-    blame_neighbours(absence->cpu, spell->end_ns - spell->waiting_ns, spell->end_ns);
+    blame_neighbours(spell->cpu, spell->end_ns - spell->waiting_ns, spell->end_ns);
   }
 }

@@ -43,14 +43,14 @@ CB_INLINE __u64 find_throttler(__u64 task) {
   return found;
 }
 
-CB_INLINE void blame_quota(__u64 task, const struct cb_absence* absence, __u64 ns) {
-  const __u64 group = SCHEDULER_WORD(absence->throttler ?: find_throttler(task), queue_group);
+CB_INLINE void blame_quota(__u64 task, const struct cb_spell* spell) {
+  const __u64 group = SCHEDULER_WORD(spell->throttler ?: find_throttler(task), queue_group);
   const struct cb_culprit_key key = {.kind = CB_QUOTA,
-                                     .cpu = absence->cpu,
+                                     .cpu = spell->cpu,
                                      .cgroup = cgroup_key(SCHEDULER_WORD(group, group_cgroup)),
                                      .quota_and_period_ns = {SCHEDULER_WORD(group, group_quota),
                                                              SCHEDULER_WORD(group, group_period)}};
-  if (group) blame(&key, ns, 0);
+  if (group) blame(&key, spell->throttled_ns, 0);
 }
 
 CB_INLINE struct cb_turn* turn_at(struct cb_delay_cpu* cpu, __u64 number) {
@@ -78,7 +78,7 @@ CB_INLINE __u64 find_turn(struct cb_delay_cpu* cpu, __u64 count, __u64 ns) {
   __u64 found = count;
 #pragma unroll
   for (int step = CB_TURNS / 4; step; step /= 2) {
-    found -= step & mask_if_positive(turn_at(cpu, found - step)->end_ns - ns);
+    found -= step * one_if_positive(turn_at(cpu, found - step)->end_ns - ns);
   }
   return found;
 }

@@ -55,11 +55,22 @@ struct cb_delay_row {
   __u32 waits[CB_WAIT_BUCKETS];
 };
 
+// The part of an absence up to `end_ns` that has not been charged yet.
+struct cb_spell {
+  __u64 end_ns;
+  __u64 asleep_ns;
+  __u64 waiting_ns;
+  __u64 throttled_ns;
+  __u64 throttler;
+  __u64 cpu;
+};
+
 // What a slice adds to the delays of its row.
 struct cb_turn_delays {
   struct cb_delays sums;
   __u32 wait_bucket;
   __u32 waits;
+  struct cb_spell spell;
 };
 
 // A thread's latest time off the CPU. The switch hook starts it. The wake-up hook and the scan

@@ -41,7 +41,7 @@ CB_INLINE int sum_call(const __u64* args, int in_detail) {
   if (!cpu) return 0;
   struct cb_nmis* nmis = &cpu->nmis;
   const __u32 ns = args[1];  // the kernel narrowed it to 32 bits
-  const __u64 handled = 1 & mask_if_positive((int)args[2]);
+  const __u64 handled = one_if_positive((int)args[2]);
   __u64 index = handler_index(nmis, args[0]);
   make_opaque(index);
   if (index >= CB_NMI_HANDLERS) return 0;

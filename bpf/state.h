@@ -58,6 +58,14 @@ CB_INLINE __u64 start_of_comm(void) {
 }
 
 CB_INLINE __u64 mask_if_positive(__s64 value) { return cb_mask_if_negative(-value); }
+// 1 or 0. Newer verifiers check all that follows twice when a mask meets a constant.
+CB_INLINE __u64 one_if_positive(__s64 value) {
+  __u64 bit = -value;
+  make_opaque(bit);
+  bit >>= 63;
+  make_opaque(bit);
+  return bit;
+}
 CB_INLINE __u64 mask_if_different(__u64 a, __u64 b) {
   return cb_mask_if_negative((a - b) | (b - a));
 }
@@ -73,7 +81,7 @@ CB_INLINE __u64 bucket_of(__u64 ns) {
 #pragma unroll
   for (int step = 16; step; step /= 2) {
     const __u64 rest = ns >> shift >> step >> CB_NMI_STEP_BITS;
-    shift += step & mask_if_positive(rest);
+    shift += step * one_if_positive(rest);
   }
   return (shift << CB_NMI_STEP_BITS) + (ns >> shift);
 }

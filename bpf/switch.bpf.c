@@ -190,6 +190,7 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
   compiler_barrier();
   volatile_word(tasks->slice) = tasks->slice + 1;
   if (!(args[1] | (args[0] & CB_EDGE_SETTLE))) end_window_at(cpu, to, args[0]);
+  if (times_delays && EXTRA(names_culprits)) blame_for_turn();
   return 0;
 }
 

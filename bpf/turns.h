@@ -10,18 +10,18 @@ CB_INLINE __u64 take_growth(__u64* charged, __u64 total) {
 }
 
 // The absence before a slice is charged at the end of the slice, when the task is known by name.
-CB_INLINE void end_absence(__u64 task, struct cb_thread* thread, __u64 switched_in_ns,
+CB_INLINE void end_absence(struct cb_thread* thread, __u64 switched_in_ns,
                            struct cb_turn_delays* delays) {
   struct cb_absence* absence = &thread->absence;
   if (switched_in_ns <= absence->told_ns || !globals.delays_since_ns) return;
-  const struct spell spell = spell_until(thread, switched_in_ns, 1);
+  const struct cb_spell spell = spell_until(thread, switched_in_ns, 1);
   add_spell(&delays->sums, &spell, absence->is_for_io);
   const __s64 whole_wait_ns =
       switched_in_ns - absence->queued_ns - absence->told_throttled_ns - spell.throttled_ns;
   delays->wait_bucket =
-      bucket_of(lesser(greater(whole_wait_ns, 0), 0xffffffff)) >> CB_WAIT_BUCKET_SHIFT;
-  delays->waits = 1 & mask_if_positive(absence->queued_ns);
-  settle_spell(task, absence, &spell);
+      bucket_of((__u32)lesser(greater(whole_wait_ns, 0), 0xffffffff)) >> CB_WAIT_BUCKET_SHIFT;
+  delays->waits = one_if_positive(absence->queued_ns);
+  delays->spell = spell;
 }
 
 CB_INLINE void add_delays(struct cb_delay_row* row, const struct cb_turn_delays* delays) {
@@ -45,7 +45,7 @@ CB_INLINE void end_turn(const volatile __u64* args, __u64 task, struct cb_thread
        .softirq_ns = take_growth(&cpu->charged_softirq_ns, volatile_word(cpu->soft.ns)),
        .own_softirq_ns = take_growth(&cpu->charged_own_softirq_ns, cpu->soft.own_ns)}};
   if (thread) {
-    if (is_wanted(who)) end_absence(task, thread, switched_in_ns, delays);
+    if (is_wanted(who)) end_absence(thread, switched_in_ns, delays);
     struct cb_absence* absence = &thread->absence;
     __u64 ticks_ns[2];
     read_ticks(task, ticks_ns);
@@ -60,13 +60,20 @@ CB_INLINE void end_turn(const volatile __u64* args, __u64 task, struct cb_thread
   if (!EXTRA(names_culprits)) return;
   struct cb_turn* turn = turn_at(cpu, cpu->turn_count);
   turn->end_ns = now_ns;
-  turn->who.kind = CB_NEIGHBOUR + (1 & ~mask_if_different(who->key.pid, CB_IDLE_PID));
+  turn->who.kind = CB_IDLE_CPU - one_if_positive(who->key.pid ^ CB_IDLE_PID);
   turn->who.is_own = is_wanted(who);
   turn->who.cpu = bpf_get_smp_processor_id();
   turn->who.cgroup = who->key.cgroup;
   __builtin_memcpy(turn->who.quota_and_period_ns, __builtin_assume_aligned(who->key.comm, 8),
                    CB_COMM_SIZE);
   cpu->running_task = choose(mask_if_different(args[1], 0), args[2], task);
+}
+
+// This is long, so it comes last in the hook, where the verifier has forgotten all else.
+CB_INLINE void blame_for_turn(void) {
+  struct cb_delay_cpu* cpu = entry_of_this_cpu(&delay_cpus);
+  if (!cpu) return;
+  blame_for_spell(0, &cpu->latest.spell);
   compiler_barrier();
   volatile_word(cpu->turn_count) = cpu->turn_count + 1;
 }

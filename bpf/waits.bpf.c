@@ -35,7 +35,7 @@ HOOK(scan_thread)(void*** context) {
   if (!thread) return 0;
   const __u64 now_ns = bpf_ktime_get_ns();
   if (!state && !thread->absence.queued_ns) start_waiting(task, thread, now_ns);
-  const struct spell spell = spell_until(thread, now_ns, 0);
+  const struct cb_spell spell = spell_until(thread, now_ns, 0);
   struct cb_absentee found = {who.key};
   found.key.cpu = SCHEDULER_INT(task, task_cpu);
   bpf_probe_read_kernel_str(found.key.comm, sizeof(found.key.comm),
@@ -44,6 +44,7 @@ HOOK(scan_thread)(void*** context) {
   // When its buffer is full, the kernel comes back to the same thread.
   if (bpf_seq_write(**context, &found, sizeof(found))) return 0;
   thread->absence.told_ns = now_ns;
-  settle_spell(task, &thread->absence, &spell);
+  thread->absence.told_throttled_ns += spell.throttled_ns;
+  if (EXTRA(names_culprits)) blame_for_spell(task, &spell);
   return 0;
 }
