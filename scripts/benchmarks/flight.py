@@ -16,7 +16,9 @@ RECORDER = "record -o flight --keep 24h --keep-size 2G -F 49 --by cgroup"
 def minute_of_a_day(rounds: int) -> Iterator[Row]:
     """A fed-in machine of 8 CPUs, with 20 tasks and 50 symbols in each second."""
     for name, seconds in {"day": DAY_S, "minute": 60}.items():
-        output_of([str(BUILD / "make_recording"), name, "8", "20", "5", "50", str(seconds)])
+        # Standard output is written directly, which is far quicker for so many frames.
+        script = f'"$0" - 8 20 5 50 {seconds} >{name}'
+        output_of(["sh", "-c", script, str(BUILD / "make_recording")])
     for limits in ["--from 12h --to 721m", "--from -1m", "--from 03:12 --to 03:13"]:
         part, alone = medians(
             rounds,
