@@ -76,10 +76,12 @@ TEST(EventRates, SeparatedRowsStartWithTheTimeAndPlace) {
     const ViewOptions options{.format = &separated_format, .separator = ";", .periodic = true};
     return Shown({.events = {"page-faults"}}, stat_by(key, options), {window}).text();
   };
-  EXPECT_THAT(by("cpu"), testing::EndsWith(
-                             "\n1.000000000;CPU1;5;;page-faults;1000000000;100.00;5.000;/sec\n"));
-  EXPECT_EQ(by("core"), "1.000000000;S0-D0-C0;2;10;;page-faults;2000000000;100.00;5.000;/sec\n");
-  EXPECT_EQ(by("cgroup"), "1.000000000;5;;page-faults;/a;1000000000;100.00;5.000;/sec\n");
+  EXPECT_THAT(
+      by("cpu"),
+      testing::EndsWith("\n     1.000000000;CPU1;5;;page-faults;1000000000;100.00;5.000;/sec\n"));
+  EXPECT_EQ(by("core"),
+            "     1.000000000;S0-D0-C0;2;10;;page-faults;2000000000;100.00;5.000;/sec\n");
+  EXPECT_EQ(by("cgroup"), "     1.000000000;5;;page-faults;/a;1000000000;100.00;5.000;/sec\n");
 }
 
 TEST(EventRates, ThePrefixStepsAbove1000) {
