@@ -209,7 +209,7 @@ def test_unit_serves_named_profiles_with_the_manuals_drop_in(tmp_path):
 """
     fetch = """
     nsenter -t $(pidof systemd) -p -m $(which workload) spin seconds=60 &
-    wget -q -O profile 'http://127.0.0.1:9847/debug/pprof/profile?seconds=1'
+    wget -q -O profile 'http://127.0.0.1:9847/debug/pprof/profile?seconds=1' || { cat /tmp/log >&2; false; }
     base64 profile
 """
     result = X86_6_1.run({"service": setup + RUN_UNDER_SYSTEMD + fetch}, files=[UNIT, SYSTEMD, drop_in])
