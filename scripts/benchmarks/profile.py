@@ -24,15 +24,19 @@ def take_size(name: str) -> int:
     return size
 
 
-def _perf(flags: str, timer: Argv) -> Figures:
-    record = measure(_perf_record(999, flags) + timer, watch_maps=True, wraps_workload=True)
-    report = measure(f"{PERF} report --stdio --group -i perf.data".split())
+def record_and_report(perf_record: Argv, report_flags: str) -> Figures:
+    record = measure(perf_record, watch_maps=True, wraps_workload=True)
+    report = measure(f"{PERF} report --stdio {report_flags} -i perf.data".split())
     return {
         "cpu_s": record["cpu_s"] + report["cpu_s"],
         "after_work_s": record["after_work_s"] + report["wall_s"],
         "memory_bytes": max(record["memory_bytes"], report["memory_bytes"]),
         "file_bytes": take_size("perf.data"),
     }
+
+
+def _perf(flags: str, timer: Argv) -> Figures:
+    return record_and_report(_perf_record(999, flags) + timer, "--group")
 
 
 def _record(timer: Argv) -> Figures:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .cost import measure, medians
-from .profile import PERF, PERF_FASTEST, take_size, time_per_sample
+from .profile import PERF, PERF_FASTEST, record_and_report, take_size, time_per_sample
 from .programs import Argv, Figures, corebusy, output_of, running, workload
 from .table import Row
 
@@ -18,18 +18,11 @@ def _perf_record(rate: int, flags: str) -> Argv:
 
 
 def _perf(target: str, timer: Argv) -> Figures:
-    record = measure(_perf_record(999, target) + timer, watch_maps=True, wraps_workload=True)
-    report = measure(f"{PERF} report --stdio --no-inline -i perf.data".split())
-    return {
-        "cpu_s": record["cpu_s"] + report["cpu_s"],
-        "after_work_s": record["after_work_s"] + report["wall_s"],
-        "memory_bytes": max(record["memory_bytes"], report["memory_bytes"]),
-        "file_bytes": take_size("perf.data"),
-    }
+    return record_and_report(_perf_record(999, target) + timer, "--no-inline")
 
 
 def _record(target: str, timer: Argv) -> Figures:
-    measure(corebusy(f"record -g {target} -o corebusy.data --") + timer)
+    measure(corebusy(f"record -g --no-lines {target} -o corebusy.data --") + timer)
     folded = output_of(corebusy("report corebusy.data --format folded"))
     times = [(line, int(line.rpartition(" ")[2])) for line in folded.splitlines()]
     cut = sum(time for line, time in times if re.search(r";\[(truncated|lost stack)\];", line))
@@ -46,7 +39,7 @@ def _compare(name: str, load: Argv, seconds: int, rounds: int, targets: bool) ->
     timer = workload(f"sleep seconds={seconds}")
     with running(load) as pid:
         target = f"-p {pid}"
-        profile = corebusy(f"profile -g {target} --") + timer
+        profile = corebusy(f"profile -g --no-lines {target} --") + timer
         _perf(target, workload("sleep seconds=0.1"))
         ours, perf, recorded = medians(
             rounds,
@@ -57,7 +50,7 @@ def _compare(name: str, load: Argv, seconds: int, rounds: int, targets: bool) ->
     ours |= recorded
     if ours["profiled_s"] < seconds / 4:
         raise RuntimeError(f"the profile of {name} holds only {ours['profiled_s']} s")
-    title = f"`profile -g`, {seconds} s of {name}"
+    title = f"`profile -g --no-lines`, {seconds} s of {name}"
     for what, key, unit, limit in (
         ("CPU time", "cpu_s", "ms", 0.33),
         ("peak RSS and maps", "memory_bytes", "MB", 0.25),

@@ -27,7 +27,8 @@ def calls(tmp_path_factory):
 @pytest.fixture
 def profile(corebusy):
     def stacks_of(*args, comm="calls"):
-        return user_stacks(corebusy.run("profile", "-g", "--format", "folded", "-o", "-", *args).stdout, comm)
+        result = corebusy.run("profile", "-g", "--no-lines", "--format", "folded", "-o", "-", *args)
+        return user_stacks(result.stdout, comm)
 
     return stacks_of
 
@@ -85,12 +86,12 @@ def test_a_container_whose_mount_is_gone_before_the_report(profile, calls):
 def test_a_process_that_was_running_on_a_chosen_cpu(profile, spawn, calls):
     process = spawn(calls, "thread", 60, cpu=0)
     wait_until(lambda: "Threads:\t2" in open(f"/proc/{process.pid}/status").read())
-    check_shape(profile("-C", 0, "-d", 0.3), "thread")
+    check_shape(profile("-C", 0, "-p", process.pid, "-d", 0.3), "thread")
 
 
 def test_stacks_that_do_not_fit_the_ring_keep_their_time_and_are_counted(corebusy, calls, tmp_path):
     recording = tmp_path / "calls.data"
-    corebusy.run("record", "-g", "-o", recording, "--", *while_parent_is_stopped([calls, "deep", 0.3]))
+    corebusy.run("record", "-g", "--no-lines", "-o", recording, "--", *while_parent_is_stopped([calls, "deep", 0.3]))
     stacks = user_stacks(corebusy.run("report", recording, "--format", "folded").stdout, "calls")
     lost = percent_matching(stacks, r"\[lost stack\];[^;]+")
     assert lost > 50 and lost + percent_matching(stacks, SHAPES["deep"]) > 90
@@ -112,8 +113,8 @@ FALSE_RULES = {
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("name", FALSE_RULES)
-def test_false_rules_cut_the_stack(corebusy, tmp_path, name):
+def test_false_rules_cut_the_stack(profile, tmp_path, name):
     program = tmp_path / "liar"
     run("gcc", "-O2", f'-DRULES="{FALSE_RULES[name]}"', SOURCES / "false_rules.c", "-o", program)
-    stacks = user_stacks(corebusy.run("profile", "-g", "--format", "folded", "-o", "-", "--", program).stdout)
+    stacks = profile("--", program, comm="liar")
     assert {stack for stack in stacks if "liar" in stack} == {"[truncated];liar"}

@@ -15,7 +15,7 @@ from harness.stacks import SOURCES, cut_stacks, percent_matching, percent_whole,
 RUNTIMES = REPO / "tests/workloads/runtimes"
 PYTHON = "/usr/bin/python3"
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-FOLDED = ["profile", "-g", "-F", 2000, "--format", "folded", "-o"]
+FOLDED = ["profile", "-g", "--no-lines", "-F", 2000, "--format", "folded", "-o"]
 
 
 @pytest.fixture

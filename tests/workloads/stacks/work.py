@@ -12,11 +12,11 @@ def fibonacci(number: int) -> int:
 
 def turn() -> None:
     text = json.dumps([{"key": str(number), "values": [number] * 5} for number in range(500)])
-    sorted(json.loads(text), key=lambda row: row["key"])
+    sorted(json.loads(text), key=lambda row: str(row["key"]))
     re.findall(r"\d+", text)
     fibonacci(17)
 
 
-end = time.monotonic() + float(sys.argv[1])
-while time.monotonic() < end:
+end = time.process_time() + float(sys.argv[1])
+while time.process_time() < end:
     turn()
