@@ -11,7 +11,7 @@ import pytest
 from harness.cgroups import Cgroups
 from harness.output import row
 from harness.paths import BUILD, COREBUSY
-from harness.process import run
+from harness.process import run, wait_until
 from harness.tool import Tool
 from harness.workloads import WORK_CPU, Workloads
 
@@ -29,11 +29,16 @@ def spike(tmp_path_factory):
             Tool(cleanup).start("record", "-I", "0.1", "-o", directory / name, *options)
             for name, options in {"exact": ["--by", "process", "-g"], "sampled": []}.items()
         ]
-        time.sleep(0.3)
-        started = time.time()
+
+        def intervals(name):
+            lines = run(COREBUSY, "report", directory / name, *BY_TIME, "--format", "csv", status=None)
+            return lines.stdout.count("\n") - 1
+
+        # The first interval can end late, while the kernel's symbols are read.
+        wait_until(lambda: min(intervals("exact"), intervals("sampled")) >= 3)
         worker = Workloads(cleanup).start("spin", seconds=0.3, cpu=WORK_CPU, cgroup=cgroup)
         worker.wait()
-        ended, cpu_s = time.time(), cgroup.cpu_seconds()
+        cpu_s = cgroup.cpu_seconds()
         time.sleep(0.3)
         for recorder in recorders:
             recorder.stop().expect()
@@ -43,8 +48,6 @@ def spike(tmp_path_factory):
         pid=worker.pid,
         cgroup=cgroup.name,
         cpu_s=cpu_s,
-        started=started,
-        ended=ended,
     )
 
 
