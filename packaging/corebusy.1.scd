@@ -73,8 +73,8 @@ Kernel symbols need CAP_SYSLOG.
 An option means the same in each command that takes it. *corebusy* _command_
 *--help* lists those of one command. One that could have no effect is refused.
 
-Most spellings of *perf*(1) work too, such as *--per-core*, *--json*,
-*--call-graph*, *report -i*, *diff* and *script*.
+Most spellings of *perf*(1) work too, such as --per-core, --json, --call-graph,
+report -i, diff and script.
 
 ## When
 
