@@ -34,7 +34,10 @@ HOOK(scan_thread)(void*** context) {
   struct cb_thread* thread = is_wanted(&who) ? enlist_thread(task) : 0;
   if (!thread) return 0;
   const __u64 now_ns = bpf_ktime_get_ns();
-  if (!state && !thread->absence.queued_ns) start_waiting(task, thread, now_ns);
+  // No hook saw this wait begin, so it began before we did.
+  if (!state && !thread->absence.queued_ns) {
+    start_waiting(task, thread, greater(globals.delays_since_ns, thread->absence.left_ns));
+  }
   const struct cb_spell spell = spell_until(thread, now_ns, 0);
   struct cb_absentee found = {who.key};
   found.key.cpu = SCHEDULER_INT(task, task_cpu);

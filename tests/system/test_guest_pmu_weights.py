@@ -19,7 +19,7 @@ def ran():
     def bursts(duty):
         return f"2 a:0:{100 * duty}" + f" s:0:{100 * (100 - duty)}" * (duty < 100)
 
-    return INTEL.but(smp=1).run(
+    return INTEL.but(smp="1").run(
         {
             **{f"duty {duty}": PROFILE.format(bursts(duty)) for duty in DUTIES},
             **{f"clocks {a} {b}": PROFILE.format(f"2 a:{a}:30000 b:{b}:70000") for a, b in CLOCKS},
@@ -29,6 +29,7 @@ def ran():
                 {PROFILE.format("0.3 a:0:1000")}
             """,
             "rate lowered": """
+                echo 99 >/proc/sys/kernel/perf_cpu_time_max_percent
                 when_ready load run 60 a:0:1000
                 start_corebusy profile -F 2000 -I 1h --format json
                 sleep 0.3; end_interval
@@ -49,7 +50,9 @@ def test_a_symbols_cpu_percent_is_its_duty(ran, duty):
 def test_overhead_is_a_share_of_time_at_any_clock(ran, a, b):
     report = report_of(ran[f"clocks {a} {b}"])
     shares = [row(report, symbol=symbol)["overhead_percent"] for symbol in ("func_a", "func_b")]
-    assert shares == approx([30, 70], abs=3)
+    # The rest is the start of the two programs, and the calls that change the clock.
+    assert sum(shares) > 90
+    assert 100 * shares[0] / sum(shares) == approx(30, abs=3)
 
 
 def test_without_a_free_counter_the_timer_samples_from_the_start(ran):

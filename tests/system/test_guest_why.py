@@ -6,6 +6,7 @@ from pytest import approx
 from harness.guest import X86_5_10, X86_6_1, X86_6_12, X86_NEWEST
 from harness.guest_pmu import INTEL
 from harness.guest_results import report_of, reports_of
+from harness.guest_truth import Observed
 from harness.lost_time import assert_adds_up, cause, first_cause, points
 from harness.output import json_lines
 
@@ -22,22 +23,26 @@ QUOTA = """
 
 
 def watched(neighbour):
-    """Prints the report, and the kernel's accounts between its two edges."""
+    """Prints the report and the kernel's accounts, which are whole only while the task is stopped."""
     return f"""
         {"taskset -c 1 ./backup spin seconds=600 &" if neighbour else ""}
         start_spinner 1
         echo $spinner >/sys/fs/cgroup/svc/inner/cgroup.procs
         accounts() {{
-            read -r now _ </proc/uptime
+            kill -STOP $spinner
+            sleep 0.3
             read -r _ delay _ </proc/$spinner/schedstat
             while read -r name value; do
-                [ $name != throttled_usec ] || echo "[$now, ${{value}}e-6, ${{delay}}e-9]" >>accounts
+                [ $name != throttled_usec ] || echo "[${{value}}e-6, ${{delay}}e-9]" >>accounts
             done </sys/fs/cgroup/svc/cpu.stat
         }}
         rm -f accounts
         taskset -p 1 $$ >/dev/null
+        accounts
         start_corebusy why -G /svc -d 1h --format json
-        accounts; sleep 4; accounts
+        kill -CONT $spinner
+        sleep 2
+        accounts
         stop_corebusy
         cat accounts
     """
@@ -72,7 +77,8 @@ def guest(request):
 @pytest.mark.parametrize("section", ["quota", "quota and neighbour"])
 def test_an_ancestors_quota_on_cgroup_v2(guest, section):
     report, before, after = json_lines(guest[section].expect().stdout)
-    seconds, throttled, delayed = (new - old for old, new in zip(before, after))
+    seconds = report["total"]["wanted_s"]
+    throttled, delayed = (new - old for old, new in zip(before, after))
     assert_adds_up(report)
     assert first_cause(report) == ("throttled", "/svc")
     assert cause(report, "throttled")["percent"] == points(100 * throttled / seconds)
@@ -90,19 +96,21 @@ def test_a_task_that_never_runs_lost_it_all(guest):
 
 WHY = "corebusy why --format json -o - --"
 SPIN = "load run 1 a:0:1000 >/dev/null"
-NMIS = "pmu nmi_us=200; when_ready corebusy profile -F 1000 -o /dev/null --ready-fd 3"
 
 
 @pytest.fixture(scope="module")
 def simulated():
-    return INTEL.but(smp=1).run(
+    return INTEL.but(smp="1", settings="watchdog_ms=4").run(
         {
             "slow": f"pmu mhz=1200; {WHY} sh -c '{SPIN}'",
             "turbo": f"pmu mhz=3000; {WHY} sh -c '{SPIN}'",
-            "nmis": f"{NMIS}; measure '{SPIN}' why -d 1h --format json",
-            "nmis and slow": f"pmu mhz=1000; {NMIS}; measure '{SPIN}' why -d 1h --format json",
+            "nmis": f"pmu mhz=2000 nmi_us=800; measure '{SPIN}' why -d 1h --format json",
+            "nmis and slow": f"pmu mhz=1000 nmi_us=800; measure '{SPIN}' why -d 1h --format json",
+            # An emulated CPU is so slow that each turn of this loop counts as a gap.
+            "undisturbed": f"{WHY} workload gaps seconds=1",
             "timer": f"""
-                when_ready corebusy profile --counter cycles=msr/tsc/ -F 2000 -o /dev/null --ready-fd 3
+                when_ready corebusy profile --counter cycles=msr/tsc/ -F 3000 -o /dev/null --ready-fd 3
+                sleep 2
                 {WHY} workload gaps seconds=1
             """,
         }
@@ -119,17 +127,18 @@ def test_a_slow_clock_is_a_part_of_running(simulated):
 
 @pytest.mark.parametrize("section, slowness", [("nmis", 0), ("nmis and slow", 0.5)])
 def test_nmis_are_named_by_handler(simulated, section, slowness):
-    report, truth = json_lines(simulated[section].expect().stdout)
+    observed = Observed(simulated[section])
+    report, (truth,) = observed.report, observed.truth
     assert_adds_up(report)
     nmi = cause(report, "nmi")
     assert first_cause(report)[0] == ("slow_clock" if slowness else "nmi")
     assert nmi["culprits"][0]["name"] == "perf_event_nmi_handler"
-    assert nmi["time_s"] >= truth["cpus"][0]["nmi_count"] * 200e-6
-    assert cause(report, "slow_clock")["time_s"] == approx(slowness * report["total"]["running_s"], rel=0.02)
+    assert nmi["percent"] == points(100 * truth["nmi_count"] * 800e-6 / report["total"]["wanted_s"])
+    assert cause(report, "slow_clock")["time_s"] == approx(slowness * report["total"]["running_s"], abs=0.02)
 
 
 def test_interrupts_are_what_a_busy_loop_misses(simulated):
-    gaps, report = json_lines(simulated["timer"].expect().stdout)
-    print(gaps, report)
+    (fast, calm), (slow, report) = (json_lines(simulated[name].expect().stdout) for name in ("undisturbed", "timer"))
     assert first_cause(report) == ("irq", "local timer")
-    assert False
+    more_lost = report["total"]["lost_percent"] - calm["total"]["lost_percent"]
+    assert more_lost == points(100 * (1 - slow["gaps"] / fast["gaps"]))

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -51,28 +52,37 @@ def neighbour(workloads, spawn, cgroups, tmp_path):
     return start
 
 
-def observe(corebusy, options, *oracles):
-    """The report on two seconds, and each oracle's growth in percent of that time.
+def observe(corebusy, pid, options, *oracles):
+    """The report on 1.5 s of a spinner, and each oracle's growth in percent of that time.
 
-    The kernel's accounts grow only when a wait ends. A whole number of quota periods cancels that.
+    The kernel's accounts grow only when a wait ends, so they are read while the spinner is stopped.
     """
+
+    def stop():
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text())
+
+    stop()
+    time.sleep(0.1)  # for the quota's period to end
     why = corebusy.start("why", *options, "-d1h", "--format=json")
     before, start = [oracle() for oracle in oracles], time.monotonic()
-    time.sleep(2)
-    growth = [100 * (oracle() - old) / (time.monotonic() - start) for oracle, old in zip(oracles, before)]
+    os.kill(pid, signal.SIGCONT)
+    time.sleep(1.5)
+    stop()
+    seconds = time.monotonic() - start
     report = why.stop().expect().report
     assert_adds_up(report)
-    return report, *growth
+    assert report["total"]["wanted_s"] == approx(seconds, rel=0.02)
+    return report, *(100 * (oracle() - old) / report["total"]["wanted_s"] for oracle, old in zip(oracles, before))
 
 
 @pytest.mark.parametrize("percent, place", [(30, "limited"), (70, "inner")])
 def test_a_quota_is_named_also_an_ancestors(corebusy, workloads, cgroups, percent, place):
     quota = Quota(cgroups, percent)
-    workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=getattr(quota, place))
-    report, throttled = observe(corebusy, ["-G", getattr(quota, place).name], quota.throttled_seconds)
+    pid = workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=getattr(quota, place)).pid
+    report, throttled = observe(corebusy, pid, ["-G", getattr(quota, place).name], quota.throttled_seconds)
     assert first_cause(report) == ("throttled", quota.limited.name)
     assert cause(report, "throttled")["percent"] == points(throttled)
-    assert report["total"]["wanted_s"] == approx(report["duration_s"], rel=0.01)
     culprit = report["causes"][0]["culprits"][0]
     assert (culprit["quota_us"], culprit["period_us"]) == (1000 * percent, 100_000)
 
@@ -80,7 +90,7 @@ def test_a_quota_is_named_also_an_ancestors(corebusy, workloads, cgroups, percen
 def test_a_neighbour_is_named_with_its_cgroup_and_cpu(corebusy, workloads, neighbour):
     batch = neighbour()
     pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
-    report, waited = observe(corebusy, ["-p", pid], lambda: waited_seconds(pid))
+    report, waited = observe(corebusy, pid, ["-p", pid], lambda: waited_seconds(pid))
     assert first_cause(report) == ("waiting", "backup")
     assert cause(report, "waiting")["percent"] == points(waited)
     assert cause(report, "throttled")["time_s"] == 0
@@ -93,7 +103,7 @@ def test_a_quota_and_a_neighbour_are_told_apart(corebusy, workloads, cgroups, ne
     quota = Quota(cgroups, 15)
     neighbour()
     pid = workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=quota.limited).pid
-    report, throttled, delayed = observe(corebusy, ["-p", pid], quota.throttled_seconds, lambda: waited_seconds(pid))
+    report, throttled, delayed = observe(corebusy, pid, ["-p", pid], quota.throttled_seconds, lambda: waited_seconds(pid))
     assert first_cause(report) == ("throttled", quota.limited.name)
     assert cause(report, "waiting")["culprits"][0]["name"] == "backup"
     assert cause(report, "throttled")["percent"] == points(throttled)
