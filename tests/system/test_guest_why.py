@@ -110,7 +110,7 @@ def simulated():
             "undisturbed": f"{WHY} workload gaps seconds=1",
             "timer": f"""
                 when_ready corebusy profile --counter cycles=msr/tsc/ -F 3000 -o /dev/null --ready-fd 3
-                sleep 2
+                kill -STOP $!  # its timers go on
                 {WHY} workload gaps seconds=1
             """,
         }
