@@ -62,12 +62,13 @@ def test_groups_of_events(corebusy, typed, names):
     assert [each["name"].replace(":ku", ":uk") for each in counted] == names
 
 
-def test_report_diff_and_script(corebusy, tmp_path):
+def test_report_diff_and_script(corebusy, workloads, tmp_path):
     def output(typed):
         return corebusy.run(*typed.split(), cwd=tmp_path).stdout
 
     for _ in range(2):
-        output("record --samples --call-graph fp --freq 2000 -a sleep 0.03")
+        corebusy.run(*"record --samples --call-graph fp --freq 2000".split(), *workloads.argv("spin", seconds=0.03),
+                     cwd=tmp_path)
     for theirs, ours in {
         "report -i corebusy.data.old --stdio": "report corebusy.data.old",
         "report --input=corebusy.data --sort comm,dso": "report --by comm,dso",

@@ -27,8 +27,8 @@ Report whole_run(Replay& replay, const ViewOptions& view, Variation& variation) 
   return report;
 }
 
-Report compare_recordings(Replay& first, const Options& options) {
-  Replay second(options.compare, options);
+// The report refers to the runs of both replays, which must outlive it.
+Report compare_recordings(Replay& first, Replay& second, const Options& options) {
   second.require_what_is_asked_for();
   if (options.view.descriptor().is_sampled && first.run().sample_on != second.run().sample_on)
     throw Error(
@@ -82,7 +82,8 @@ int run_report(const Options& given) {
       first.play([&](const Window& window) { reporter.add(window); });
       reporter.finish();
     } else {
-      Report comparison = compare_recordings(first, options);
+      Replay second(options.compare, options);
+      Report comparison = compare_recordings(first, second, options);
       reporter.print_to(Output(options.output, STDOUT_FILENO));
       reporter.deliver(std::move(comparison));
     }
