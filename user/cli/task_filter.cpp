@@ -3,18 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.hpp"
 #include "model/cgroup_names.hpp"
-#include "report/descriptor.hpp"
 
 namespace corebusy {
 
-TaskFilter::TaskFilter(const Options& options)
-    : pids_(options.pids),
-      cgroup_(options.cgroup),
-      shows_culprits_(options.view.descriptor().name == "why") {
+TaskFilter::TaskFilter(const Options& options) : pids_(options.pids), cgroup_(options.cgroup) {
   constexpr size_t longest_comm = 15;  // the kernel cuts a name there
   constexpr std::string_view mount = "/sys/fs/cgroup";
   std::ranges::sort(pids_);
@@ -65,10 +60,6 @@ void TaskFilter::apply_to(Window& window) {
   keep(window.code);
   keep(window.samples);
   keep(window.slow_nmis);
-  if (std::exchange(window.culprits, {}).empty() || !shows_culprits_) return;
-  window.unavailable.push_back({"culprits",
-                                "they were recorded for all tasks together; give -p or -G to "
-                                "`corebusy record` to see whom these waited for"});
 }
 
 }  // namespace corebusy

@@ -26,7 +26,6 @@ class TaskFilter {
   std::vector<int> pids_;  // sorted
   std::vector<std::string> comms_;
   std::string cgroup_;
-  bool shows_culprits_;
   std::string cgroup_path_;  // empty for the root
   std::string subject_;
   std::unordered_map<std::string, bool> known_cgroups_;
