@@ -90,6 +90,8 @@ def test_a_filter_holds_in_other_views_and_formats(corebusy, spike):
     assert cpu["cpu_time_s"] == pytest.approx(spike.cpu_s, abs=0.03)
     roots = {line.split(";")[0] for line in report("--format", "folded").stdout.splitlines()}
     assert roots - {"python3"} == {"workload"}  # It is python3 until its exec.
+    why = report("--view", "why", *JSON).report
+    assert why["total"]["running_s"] == pytest.approx(spike.cpu_s, abs=0.03)
     assert f"PID {spike.pid}, comm workload on" in report().stdout
 
 

@@ -54,6 +54,8 @@ int run_record(const Options& options) {
   Session session(options);
   Run run = session.start(recording_plan(options));
   run.machine = describe_machine(Host());
+  // A shorter -d is the length of the only interval, however late its edge comes.
+  if (options.duration_ns > 0) run.interval_ns = std::min(run.interval_ns, options.duration_ns);
   if (options.repeat > 1) run.repeats = options.repeat;
   // Columns also choose what is recorded, and then need not suit any one view.
   const bool prints = options.view_chosen || options.format_chosen;
