@@ -56,7 +56,8 @@ CB_INLINE void measure_interval(const struct cb_cpu* cpu, struct cb_task_cpu* ta
   for (int clock = CB_SWITCHES; clock < CB_CLOCKS; clock++) row->sums.clocks[clock] = 0;
 
   const __u64 in_tasks_ns = slice->reading.clocks[CB_IN_TASKS] + (in_idle_task() ? 0 : slice_ns);
-  const __s64 span_ns = now - last->clocks[CB_SPAN];
+  // The first sample has only its own time slice to look back on.
+  const __s64 span_ns = choose(mask_if_positive(turn), now - last->clocks[CB_SPAN], slice_ns);
   const __s64 busy_ns = greater(lesser(in_tasks_ns - sampler->in_tasks_ns, span_ns), 0);
   sampler->in_tasks_ns = in_tasks_ns;
   row->interval_busy_ns = busy_ns;
