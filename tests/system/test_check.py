@@ -47,7 +47,7 @@ def test_self_test_passes(corebusy):
     failed = rows(report, status="failed")
     result.expect(1 if failed else 0)
     tested = " ".join(each["subject"] for each in rows(report, status="passed") + failed)
-    assert "freq_mhz" in tested and "cpu_percent" in tested
+    assert "freq_mhz" in tested and "cpu_percent" in tested and "sampler" in tested
     with noisy():
         assert not failed
 

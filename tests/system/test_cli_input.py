@@ -84,9 +84,9 @@ def test_help_has_examples(corebusy, typed):
     assert "Examples:" in result.stdout and result.stderr == ""
 
 
-def test_libbpf_log_needs_verbose(corebusy):
+def test_the_verifiers_log_needs_verbose(corebusy):
     assert corebusy.run("-d10ms").stderr == ""
-    assert "libbpf" in corebusy.run("-d10ms", "--verbose").stderr
+    assert "processed" in corebusy.run("-d10ms", "--verbose").stderr
 
 
 @pytest.mark.parametrize("args, name, start", [

@@ -31,10 +31,10 @@ def test_default_table(corebusy, workloads):
 
 
 @pytest.mark.sanitize
-def test_only_the_probe_is_marked_as_an_estimate(corebusy, workloads):
+def test_the_probe_is_marked_as_an_estimate_and_counters_are_not(corebusy, workloads):
     workloads.start("spin", seconds=30, cpu=WORK_CPU)
     assert re.search(r"all +~\d{3,4} ", corebusy.run(*BRIEFLY, *WITHOUT_COUNTERS).stdout)
-    counted = corebusy.run(*BRIEFLY, "--counter=cycles=cpu-clock", "-C", WORK_CPU).stdout
+    counted = corebusy.run(*BRIEFLY, "--counter=cycles=cpu-clock", "--counter=ref-cycles=msr/tsc/", "-C", WORK_CPU).stdout
     assert re.search(r"all +\d{3,4} ", counted) and "~" not in counted
 
 

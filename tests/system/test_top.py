@@ -84,11 +84,12 @@ def hooks(pid):
 def test_only_the_open_tabs_hooks_are_attached(top):
     terminal = top()
     for key, wanted, attached in [
-        ("1", CPU_TAB, (False, False)),
+        ("1", CPU_TAB, (True, False)),
         ("2", "PID", (True, False)),
         ("4", "Overhead|Nothing ran", (False, True)),
         ("3", r"Cgroup\b", (True, False)),
         ("5", "No NMIs happened|Handler", (False, False)),
+        ("6", "wanted .* of CPU", (True, False)),
     ]:
         terminal.press(key)
         terminal.wait_for(re.compile(wanted).search)

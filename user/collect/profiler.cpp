@@ -1,6 +1,7 @@
 #include "collect/profiler.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 
 #include "host/restrictions.hpp"
 #include "symbols/procfs.hpp"
@@ -34,12 +35,26 @@ Profiler::Profiler(const Host& host, Setup& setup, const Counters& counters, Ker
   } else {
     time_sampler_.emplace(host, setup.plan, counters, probes, probes.sampler_fd());
   }
+  if (setup.plan.stacks)
+    ring_keeper_ = std::jthread([this](const std::stop_token& stop) { keep_rings_free(stop); });
+}
+
+// Reading a large file's symbols or lines takes longer than the rings last.
+void Profiler::keep_rings_free(const std::stop_token& stop) {
+  constexpr size_t most_bytes_aside = 64 << 20;
+  constexpr std::chrono::milliseconds pause(40);
+  std::condition_variable_any alarm;
+  std::unique_lock lock(list_of_rings_);
+  while (!alarm.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) {
+    for (auto& [cpu, ring] : rings_) ring.set_aside(most_bytes_aside / rings_.size());
+  }
 }
 
 std::array<int, 2> Profiler::start(int cpu) {
   std::array<int, 2> fds{mappings_.open(cpu), -1};
   if (const int map = probes_.map_fd("sample_rings"); map >= 0) {
     if (rings_.contains(cpu)) read_rings();
+    const std::scoped_lock lock(list_of_rings_);
     rings_.erase(cpu);
     const RecordReader note = [this, stack = StackReader()](const cb_record_header& record,
                                                             size_t) mutable {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "collect/code_collector.hpp"
 #include "collect/event_sampler.hpp"
 #include "collect/mapping_tracker.hpp"
@@ -32,6 +34,7 @@ class Profiler {
   void read(StackReader& stack, const cb_record_header& record);
   void catch_up();
   void read_rings();
+  void keep_rings_free(const std::stop_token& stop);
 
   const Setup& setup_;
   KernelProbes& probes_;
@@ -43,10 +46,12 @@ class Profiler {
   MappingTracker mappings_;
   CodeNames names_;
   CodeCollector code_;
+  std::mutex list_of_rings_;  // held to change it, or to read it from the other thread
   std::map<int, SampleRing> rings_;
   std::optional<TimeSampler> time_sampler_;
   std::optional<EventSampler> event_sampler_;
   std::string first_event_name_;
+  std::jthread ring_keeper_;
 };
 
 }  // namespace corebusy

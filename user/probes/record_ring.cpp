@@ -10,6 +10,29 @@
 #include "base/error.hpp"
 
 namespace corebusy {
+namespace {
+
+constexpr size_t batch_bytes = 60'000;
+
+void read_batch(std::string_view batch, const RecordReader& reader) {
+  constexpr size_t payload_offset = sizeof(perf_event_header) + sizeof(uint32_t);
+  for (perf_event_header event{}; !batch.empty(); batch.remove_prefix(event.size)) {
+    std::memcpy(&event, batch.data(), sizeof(event));
+    // The sampler itself knows of each record that did not fit.
+    if (event.type != PERF_RECORD_SAMPLE) continue;
+    union {
+      cb_record_header header;
+      cb_stack_record stack;
+      cb_page_record page;
+      cb_sample_record sample;
+    } aligned;
+    const size_t size = std::min(event.size - payload_offset, sizeof(aligned));
+    std::memcpy(&aligned, &batch[payload_offset], size);
+    reader(aligned.header, size);
+  }
+}
+
+}  // namespace
 
 NoticeRing::NoticeRing(int map_fd, RecordReader reader) : reader_(std::move(reader)) {
   const auto deliver = [](void* context, void* record, size_t size) {
@@ -32,46 +55,63 @@ SampleRing::SampleRing(int map_fd, int cpu, size_t bytes, RecordReader reader)
                              .sample_period = 1,
                              .sample_type = PERF_SAMPLE_RAW};
   attributes.watermark = 1;
-  // The sampler itself knows of each record that did not fit.
   const auto deliver = [](void* context, int, perf_event_header* event) {
-    constexpr size_t payload_offset = sizeof(*event) + sizeof(uint32_t);
-    if (event->type != PERF_RECORD_SAMPLE) return LIBBPF_PERF_EVENT_CONT;
-    union {
-      cb_record_header header;
-      cb_stack_record stack;
-      cb_page_record page;
-      cb_sample_record sample;
-    } aligned;
-    const size_t size = std::min(event->size - payload_offset, sizeof(aligned));
-    std::memcpy(&aligned, reinterpret_cast<const char*>(event) + payload_offset, size);
-    (*static_cast<RecordReader*>(context))(aligned.header, size);
-    return LIBBPF_PERF_EVENT_CONT;
+    std::string& batch = static_cast<SampleRing*>(context)->batches_.back();
+    batch.append(reinterpret_cast<const char*>(event), event->size);
+    return batch.size() < batch_bytes ? LIBBPF_PERF_EVENT_CONT : LIBBPF_PERF_EVENT_DONE;
   };
   perf_buffer_raw_opts options{.sz = sizeof(options), .cpu_cnt = 1, .cpus = &cpu, .map_keys = &cpu};
   constexpr size_t fewest_bytes = 1 << 16;
   do {
     attributes.wakeup_watermark = bytes / 4;
     ring_ = perf_buffer__new_raw(map_fd, std::max<size_t>(bytes / getpagesize(), 1), &attributes,
-                                 deliver, &reader_, &options);
+                                 deliver, this, &options);
   } while (ring_ == nullptr && errno == EPERM && (bytes /= 2) >= fewest_bytes);
   if (ring_ == nullptr && errno != ENODEV)
     throw system_error("cannot map a perf ring (grant CAP_IPC_LOCK, or raise ulimit -l)");
+  ring_bytes_ = bytes;
 }
 
 SampleRing::~SampleRing() { perf_buffer__free(ring_); }
 
 int SampleRing::fd() const { return ring_ != nullptr ? perf_buffer__buffer_fd(ring_, 0) : -1; }
 
-bool SampleRing::is_filling() const {
+size_t SampleRing::bytes_in_ring() const {
   void* memory = nullptr;
   size_t size = 0;
-  if (ring_ == nullptr || perf_buffer__buffer(ring_, 0, &memory, &size) != 0) return false;
+  if (ring_ == nullptr || perf_buffer__buffer(ring_, 0, &memory, &size) != 0) return 0;
   const auto* state = static_cast<const volatile perf_event_mmap_page*>(memory);
-  return state->data_head - state->data_tail >= size / 16;
+  return state->data_head - state->data_tail;
 }
 
+bool SampleRing::is_filling() const {
+  const std::scoped_lock lock(mutex_);
+  return bytes_aside_ + bytes_in_ring() >= ring_bytes_ / 16;
+}
+
+void SampleRing::take_batch() {
+  batches_.emplace_back().reserve(batch_bytes + sizeof(cb_page_record));
+  perf_buffer__consume(ring_);
+  bytes_aside_ += batches_.back().size();
+}
+
+void SampleRing::set_aside(size_t most_bytes) {
+  const std::scoped_lock lock(mutex_);
+  while (bytes_in_ring() > ring_bytes_ / 3 && bytes_aside_ < most_bytes) take_batch();
+}
+
+// Only what is there now, as more can come in faster than it is read.
 void SampleRing::drain() {
-  if (ring_ != nullptr) perf_buffer__consume(ring_);
+  std::unique_lock lock(mutex_);
+  for (size_t left = bytes_aside_ + bytes_in_ring(); left > 0; lock.lock()) {
+    if (batches_.empty()) take_batch();
+    const std::string batch = std::move(batches_.front());
+    batches_.pop_front();
+    bytes_aside_ -= batch.size();
+    left = batch.empty() ? 0 : left - std::min(left, batch.size());
+    lock.unlock();
+    read_batch(batch, reader_);
+  }
 }
 
 }  // namespace corebusy

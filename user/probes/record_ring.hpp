@@ -1,6 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <mutex>
+#include <string>
 
 #include "bpf/shared.h"
 
@@ -43,9 +46,19 @@ class SampleRing {
   // True well before it is readable.
   [[nodiscard]] bool is_filling() const;
   void drain();
+  // Makes room in the ring while its reader is busy, and may be called from another thread.
+  void set_aside(size_t most_bytes);
 
  private:
+  [[nodiscard]] size_t bytes_in_ring() const;
+  // Appends a batch of records to those set aside. The lock is held.
+  void take_batch();
+
   RecordReader reader_;
+  size_t ring_bytes_ = 0;
+  mutable std::mutex mutex_;
+  std::deque<std::string> batches_;  // of whole perf records
+  size_t bytes_aside_ = 0;
   perf_buffer* ring_;
 };
 

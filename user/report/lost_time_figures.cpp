@@ -46,7 +46,7 @@ constexpr Export counter(const char* name, const char* help, Figure (*formula)(c
   return {.kinds = stat_rows, .name = name, .help = help, .unit = unit, .formula = formula};
 }
 
-constexpr unsigned every_kind = stat_rows | WhyRows;
+constexpr unsigned timed_rows = stat_rows | WhyRows;
 
 // clang-format off
 constexpr FigureEntry table[] = {
@@ -110,17 +110,17 @@ constexpr FigureEntry table[] = {
    {.is_estimate = throttling_is_estimate, .exports = {
      counter("throttled_seconds_total", "Time that a quota kept threads from running.",
              lost_to<Throttled>)}}},
-  {"voluntary_switches", "Yielded", Style::Count, 0, every_kind,
+  {"voluntary_switches", "Yielded", Style::Count, 0, timed_rows,
    FIGURE(known<&LostTime::voluntary_switches>(usage)),
    {.exports = {
      counter("voluntary_switches_total", "Switches at which a thread went to sleep.",
              known<&LostTime::voluntary_switches>, 1)}}},
-  {"involuntary_switches", "Preempted", Style::Count, 0, every_kind,
+  {"involuntary_switches", "Preempted", Style::Count, 0, timed_rows,
    FIGURE(known<&LostTime::involuntary_switches>(usage)),
    {.exports = {
      counter("involuntary_switches_total", "Switches at which a thread could have gone on.",
              known<&LostTime::involuntary_switches>, 1)}}},
-  {"wait_p99_ns", "Wait p99", Style::Nanoseconds, 0, every_kind,
+  {"wait_p99_ns", "Wait p99", Style::Nanoseconds, 0, timed_rows,
    FIGURE(usage.lost.waits.percentile(99)), {.is_estimate = always}},
 };
 // clang-format on
