@@ -19,6 +19,20 @@ install(FILES prometheus/recording.rules.yml prometheus/alerts.rules.yml
 install(FILES grafana/corebusy.json DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/grafana)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
+# The program is static, so it carries the notices of all that is linked in, as Debian gives them.
+# libstdc++6's is also that of libgcc.
+foreach(package libbpf-dev libc6-dev libcli11-dev libdw-dev libelf-dev libevent-dev libfmt-dev
+    libiberty-dev libjs-dygraphs liblzma-dev libncurses-dev libprotozero-dev libstdc++6
+    libutf8proc-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  string(REGEX REPLACE -dev$ "" library ${package})
+  install(FILES ${notice} RENAME ${library} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
+endforeach()
+# Those notices refer to these texts.
+foreach(licence GPL-2 GPL-3 LGPL-2.1 LGPL-3)
+  install(FILES /usr/share/common-licenses/${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
+endforeach()
+
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/fix_modes.cmake)

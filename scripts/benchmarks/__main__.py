@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from . import (
+    felt,
     flight,
     formats,
     mappings,
@@ -56,6 +57,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
 }
 LONG_CASES: dict[str, tuple[Case, int]] = {
     "profile-long": (profile.busy_cpus_for_long, 1),
+    "felt": (felt.slowdowns, 3),
     "compare-noise": (noise.false_alarms, 20),
     "flight": (flight.cost_of_a_day, 3),
     "unwind-compile": (unwinding.compile_job, 1),

@@ -27,7 +27,10 @@ def files_below(folder):
 
 def assert_complete(prefix):
     docs = {f"share/doc/corebusy/{name}" for name in files_below(REPO / "docs")}
-    assert files_below(prefix) == EXPECTED | docs
+    licences = {name for name in files_below(prefix) if name.startswith("share/doc/corebusy/licences/")}
+    assert files_below(prefix) - licences == EXPECTED | docs
+    assert "Copyright" in (prefix / "share/doc/corebusy/licences/libbpf").read_text()
+    assert len(licences) > (REPO / "cmake/libraries.cmake").read_text().count("\nstatic_library(")
     for path in prefix.rglob("*"):
         is_executable = path.is_dir() or path.parent.name == "bin"
         assert path.stat().st_mode & 0o7777 == (0o755 if is_executable else 0o644), path
