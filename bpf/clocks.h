@@ -28,7 +28,7 @@ CB_INLINE struct cb_probe_line probed_until(const struct cb_cpu* cpu, __u64 busy
 }
 
 // Returns all ones if the read failed. Where the kernel withholds the times, the loader reads them.
-CB_INLINE __u64 read_event(__u64 slot, struct cb_count* count) {
+CB_INLINE __u64 read_event(__u64 slot, struct cb_count* count, __u64* enabled_ns) {
   const __u64 index = (__u32)(bpf_get_smp_processor_id() * CB_MAX_COUNTERS + slot);
   if (!settings.has_counter_times) {
     const __u64 value = bpf_perf_event_read(&counters, index);
@@ -39,6 +39,7 @@ CB_INLINE __u64 read_event(__u64 slot, struct cb_count* count) {
   struct bpf_perf_event_value read;
   const long error = bpf_perf_event_read_value(&counters, index, &read, sizeof(read));
   *count = (struct cb_count){read.counter, read.enabled - read.running};
+  if (enabled_ns) *enabled_ns = read.enabled;
   return cb_mask_if_negative(error);
 }
 
@@ -46,9 +47,11 @@ CB_INLINE int drops_idle_cycles(const struct cb_cpu* cpu) {
   return EXTRA(drop_idle_cycles) && cpu->drop_idle_cycles;
 }
 
-CB_INLINE void read_counter(const struct cb_cpu* cpu, __u64 slot, struct cb_reading* reading) {
+// `enabled_ns` may be null.
+CB_INLINE void read_counter(const struct cb_cpu* cpu, __u64 slot, struct cb_reading* reading,
+                            __u64* enabled_ns) {
   struct cb_count* count = &reading->counters[slot];
-  reading->failed |= read_event(slot, count) & 1ULL << slot & ~EXTRA(partial_counters);
+  reading->failed |= read_event(slot, count, enabled_ns) & 1ULL << slot & ~EXTRA(partial_counters);
   if (slot == settings.cycles_slot && drops_idle_cycles(cpu)) {
     count->value -= stopwatch_read(&cpu->idle.cycles, count->value);
   }
@@ -71,7 +74,7 @@ CB_INLINE void read_clocks(const struct cb_cpu* cpu, struct cb_reading* reading)
 
 CB_INLINE void take_reading(const struct cb_cpu* cpu, struct cb_reading* reading, __u32 count) {
   read_clocks(cpu, reading);
-  cb_for_each_counter(slot, count) read_counter(cpu, slot, reading);
+  cb_for_each_counter(slot, count) read_counter(cpu, slot, reading, 0);
 }
 
 // Hooks fill the other bank from here on.

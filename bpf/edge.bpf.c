@@ -5,7 +5,10 @@
 HOOK(edge)(__u64* args) {
   struct cb_cpu* cpu = this_cpu();
   if (!cpu) return 0;
-  take_reading(cpu, &cpu->edge.reading, settings.counter_count);
+  read_clocks(cpu, &cpu->edge.reading);
+  cb_for_each_counter(slot, settings.counter_count) {
+    read_counter(cpu, slot, &cpu->edge.reading, &cpu->edge.enabled_ns[slot]);
+  }
   finish_edge(cpu, args[0]);
   return 0;
 }

@@ -11,7 +11,7 @@ CB_INLINE void set_idle(struct cb_cpu* cpu, __u64 is_idle) {
   if (!((cpu->idle.clock ^ is_idle) & 1)) return;
   stopwatch_set(&cpu->idle.clock, bpf_ktime_get_ns(), is_idle);
   struct cb_count cycles;
-  if (drops_idle_cycles(cpu) && !read_event(settings.cycles_slot, &cycles)) {
+  if (drops_idle_cycles(cpu) && !read_event(settings.cycles_slot, &cycles, 0)) {
     stopwatch_set(&cpu->idle.cycles, cycles.value, is_idle);
   }
 }

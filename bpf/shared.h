@@ -144,6 +144,7 @@ struct cb_edge {
   __u64 bank;  // of the two that the hooks fill and the loader drains in turn
   __u64 nmi_claimed;
   struct cb_reading reading;
+  __u64 enabled_ns[CB_MAX_COUNTERS];  // of those that only edges read; 0 is unknown
 };
 
 // The first argument of the program that ends a window. Its second is 0.

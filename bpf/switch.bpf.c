@@ -66,7 +66,7 @@ CB_INLINE void read_hot_counters(const struct cb_cpu* cpu, const struct cb_mark*
       to->reading.counters[slot] = from->reading.counters[slot];
       to->reading.failed |= from->reading.failed & 1ULL << slot;
     } else {
-      read_counter(cpu, slot, &to->reading);
+      read_counter(cpu, slot, &to->reading, 0);
     }
   }
 }
@@ -131,7 +131,7 @@ CB_INLINE void end_window_at(struct cb_cpu* cpu, const struct cb_mark* mark, __u
     if (slot < settings.hot_counter_count) {
       edge->counters[slot] = mark->reading.counters[slot];
     } else {
-      read_counter(cpu, slot, edge);
+      read_counter(cpu, slot, edge, &cpu->edge.enabled_ns[slot]);
     }
   }
   finish_edge(cpu, flags);

@@ -38,7 +38,7 @@ def switch_cost(rounds: int) -> Iterator[Row]:
     sides = medians(
         rounds,
         lambda: added_by([*corebusy("why -a --"), *pipe]),
-        lambda: added_by(["bpftrace", "-e", SUM_WAITS, "-c", " ".join(pipe)]),
+        lambda: added_by(["bpftrace", "-e", SUM_WAITS, "-c", "/usr/bin/env " + " ".join(pipe)]),
         lambda: added_by([*"perf sched record -o sched.data --".split(), *pipe]),
         pause=TASK_EVENTS_PAUSE_S,
     )

@@ -21,7 +21,7 @@ from harness.workloads import WORK_CPU
 RULES = REPO / "packaging/prometheus"
 FIGURES = ["freq_mhz", "cpu_percent", "core_busy_percent"]
 # They make the counter path give figures that are far from those of the machine's own sources.
-FED = ["--counter", "cycles=msr/tsc/", "--counter", "ref-cycles=cpu-clock"]
+FED = ["--counter", "cycles=msr/tsc/", "--counter", "ref-cycles=cpu-clock", "--source", "cycles"]
 WINDOW_S = 3
 
 

@@ -12,7 +12,7 @@ from harness.process import wait_until
 from harness.terminals import BareTerminal, Tmux
 from harness.workloads import WORK_CPU
 
-CPU_TAB = "AVG MHz"
+CPU_TAB = "STEAL%"
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[1-7]m")
 
 
@@ -51,8 +51,8 @@ def test_each_tab_fits_80_by_24(top, named, cgroups):
     spinner = named(b"spinner", cpu=WORK_CPU, cgroup=cgroup)
     terminal = top()
     for key, wanted in [
-        ("1", rf"{WORK_CPU} \[\|+\] +100% +~?\d+ MHz .*█[\s\S]*NMI%$"),
-        ("2", rf"NMI time$[\s\S]*^ *{spinner.pid} +spinner +~?\d+"),
+        ("1", rf"{WORK_CPU} \[\|+\] +100% +~?\d+ MHz .*█[\s\S]*WAIT%.*THROT%"),
+        ("2", rf"CPU time.*[\s\S]*^ *{spinner.pid} +spinner +~?\d+"),
         ("Tab", rf"\d +{cgroup.name}"),
         ("Right", r"% +~?\d+ .*\[\.\] hot$"),
         ("5", r"No NMIs happened|Handler"),
@@ -86,7 +86,7 @@ def test_only_the_open_tabs_hooks_are_attached(top):
     for key, wanted, attached in [
         ("1", CPU_TAB, (True, False)),
         ("2", "PID", (True, False)),
-        ("4", "Overhead|Nothing ran", (False, True)),
+        ("4", "Overhead|Nothing ran", (True, True)),
         ("3", r"Cgroup\b", (True, False)),
         ("5", "No NMIs happened|Handler", (False, False)),
         ("6", "wanted .* of CPU", (True, False)),

@@ -41,11 +41,11 @@ def waited_seconds(pid):
 
 @pytest.fixture
 def neighbour(workloads, spawn, cgroups, tmp_path):
-    def start(seconds=60, prefix=()):
-        program, *rest = workloads.argv("spin", seconds=seconds)
+    def start(**settings):
+        program, *rest = workloads.argv("spin", seconds=60, **settings)
         shutil.copy(program, tmp_path / "backup")
         cgroup = cgroups.make("batch")
-        process = spawn(*prefix, tmp_path / "backup", *rest, cpu=WORK_CPU, cgroup=cgroup)
+        process = spawn(tmp_path / "backup", *rest, cpu=WORK_CPU, cgroup=cgroup)
         wait_until(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "backup\n")
         return cgroup
 
@@ -165,12 +165,12 @@ def test_sleep_is_no_loss_even_if_it_outlasts_the_run(corebusy, spawn):
 
 
 def test_the_machine_lists_who_lost_most(corebusy, workloads, neighbour):
-    neighbour()
+    neighbour(fifo=1, percent=60)
     victim = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
-    os.setpriority(os.PRIO_PROCESS, victim, 10)
     report = corebusy.report("why", "-C", WORK_CPU)
     assert_adds_up(report)
     assert report["rows"][0]["pid"] == victim
+    assert report["rows"][0]["lost_percent"] > 58
     assert first_cause(report) == ("waiting", "backup")
     assert report["total"]["sleeping_s"] is None and "sleeping_s" in report["unavailable"]
 

@@ -92,6 +92,11 @@ CpuWindow CpuCollector::window_of(int id, Cpu& cpu) {
   const cb_edge edge = last_edge(id, cpu);
   cpu.sums = {};
   cb_add_growth(&cpu.sums, &cpu.last.reading, &edge.reading, layout_.count);
+  // A counter that was switched off does not count the time for which it stood still either.
+  for (int slot = 0; slot < layout_.count; slot++) {
+    if (edge.enabled_ns[slot] != 0 && edge.enabled_ns[slot] == cpu.last.enabled_ns[slot])
+      cpu.sums.counters[slot].stopped_ns = clock_of(cpu.sums, CB_SPAN);
+  }
   CpuWindow window{.place = cpu.place, .nmi_claimed = edge.nmi_claimed - cpu.last.nmi_claimed};
   cpu.last = edge;
   // The clock and the TSC are not read at quite one instant, which over a whole run is no matter.

@@ -17,7 +17,6 @@
 namespace corebusy {
 namespace {
 
-constexpr int shortest_name = 10;  // the room that the last column needs beyond its heading
 constexpr std::array tab_titles{"CPUs", "Processes", "Cgroups", "Symbols", "NMIs", "Why"};
 
 std::string machine_figures(const Report& report) {
@@ -28,6 +27,13 @@ std::string machine_figures(const Report& report) {
   return fmt::format("{} CPUs   FREQ {} MHz   CPU% {}   CORE_BUSY% {}   NMIs {}",
                      report.cpus.size(), figure("freq_mhz"), figure("cpu_percent"),
                      figure("core_busy_percent"), figure("nmi_count"));
+}
+
+bool fits(const Grid& grid, int width) {
+  for (size_t line = 0; line < grid.size(); line++) {
+    if (std::cmp_greater(display_width(grid.line(line)), width)) return false;
+  }
+  return true;
 }
 
 std::string_view why_no_rows(const Report& report) {
@@ -96,19 +102,21 @@ void LiveView::draw_rows(int first_line, int lines) {
     visible.push_back(*shown_[i]);
   std::vector<Column> columns = report_->layout->columns;
   columns[sort_column_].heading += '*';
-  // On a narrow screen these give way to the names, unless the rows are sorted by them.
-  for (const std::string_view spare : {"core_busy_percent", "dso"}) {
-    if (focus_.tab != Tab::Symbols || terminal_.width() >= (spare == "dso" ? 100 : 120)) continue;
+  const auto drop = [&](std::string_view spare) {
     std::erase_if(columns, [&](const Column& column) {
       return column.field == spare && !column.heading.ends_with('*');
     });
+  };
+  // On a narrow screen these give way to the names, unless the rows are sorted by them.
+  for (const std::string_view spare : {"core_busy_percent", "dso"}) {
+    if (focus_.tab == Tab::Symbols && terminal_.width() < (spare == "dso" ? 100 : 120)) drop(spare);
   }
   Grid grid = grid_of(columns, nullptr, visible);
-  for (auto spare = lost_time_fields.rbegin(); spare != lost_time_fields.rend(); ++spare) {
-    if (std::cmp_less_equal(display_width(grid.line(0)), terminal_.width() - shortest_name)) break;
-    std::erase_if(columns, [&](const Column& column) {
-      return column.field == *spare && !column.heading.ends_with('*');
-    });
+  for (const std::string_view spare :
+       {"irq_percent", "softirq_percent", "system_percent", "user_percent", "nmi_time_ns",
+        "avg_mhz", "nmi_count", "throttled_percent", "wait_percent"}) {
+    if (options_.view != View::Stat || fits(grid, terminal_.width())) break;
+    drop(spare);
     grid = grid_of(columns, nullptr, visible);
   }
   terminal_.put(first_line, 0, grid.line(0), Look::Bold);

@@ -52,8 +52,9 @@ void LiveView::start(const Run& run) {
   fail("");
   options_ = focus_.view();
   if (options_.view == View::Stat && run.has_lost_time) {
-    for (const std::string_view field : lost_time_fields)
-      options_.columns.push_back('+' + std::string(field));
+    for (const char* field : {"+wait_percent", "+throttled_percent", "+user_percent",
+                              "+system_percent", "+softirq_percent", "+irq_percent"})
+      options_.columns.emplace_back(field);
   }
   tally_.emplace(run, options_);
 }

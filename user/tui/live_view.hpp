@@ -7,11 +7,6 @@ namespace corebusy {
 
 enum class Tab { Cpus, Processes, Cgroups, Symbols, Nmis, Why };
 
-// In the order in which they give way on a narrow screen, from the last.
-inline constexpr auto lost_time_fields =
-    std::to_array<std::string_view>({"wait_percent", "throttled_percent", "user_percent",
-                                     "system_percent", "softirq_percent", "irq_percent"});
-
 // What the live view shows, and so what must be measured.
 struct Focus {
   Tab tab = Tab::Cpus;
