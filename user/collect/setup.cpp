@@ -228,14 +228,15 @@ void Setup::size_maps(const Host& host) {
   if (plan.culprits) config.culprits = rows(newcomers / 2);
   if (plan.filters_tasks())
     config.highest_pid = host.number<uint32_t>("/proc/sys/kernel/pid_max").value_or(1 << 22);
-  if (config.settings.key_parts != 0) {
-    const bool is_per_cpu = config.settings.key_parts == CB_BY_IDLENESS;
-    config.task_rows = is_per_cpu ? 16 * config.cpu_slots : rows(threads + newcomers);
+  const bool has_names = (config.settings.key_parts & ~CB_BY_IDLENESS) != 0;
+  if (plan.lost_time) config.task_rows = 16 * config.cpu_slots;  // two are in use for each CPU
+  if (has_names) {
+    config.task_rows = rows(threads + newcomers);
     config.settings.rows_per_notice =
         std::bit_floor(std::max<uint64_t>(config.task_rows / 8 / online.size(), 1));
     drain_every_ns = second_ns;
   }
-  if (config.settings.key_parts != 0 || config.follows_cgroups())
+  if (has_names || config.follows_cgroups())
     config.notice_bytes =
         std::bit_ceil(std::clamp<uint64_t>(online.size() << 16, 1 << 18, 1 << 22));
   if (plan.sample_rate == 0) return;
