@@ -3,6 +3,7 @@
 
 #include "culprits.h"
 
+enum { TASK_INTERRUPTIBLE = 1 };
 enum { SHORTEST_THROTTLE_NS = 20 * 1000 };  // spares most waits a look at the quota
 
 CB_INLINE __u8 waits_for_io(__u64 task) {
@@ -29,23 +30,27 @@ CB_INLINE void read_ticks(__u64 task, __u64* ticks_ns) {
   bpf_probe_read_kernel(ticks_ns, 16, (void*)(task + EXTRA(scheduler.task_user_time)));
 }
 
-CB_INLINE void note_queued(__u64 task, struct cb_absence* absence, __u32 cpu, __u64 now_ns) {
-  absence->cpu = cpu;
-  absence->told_throttled_ns = absence->throttler = absence->queue = 0;
-  const __u64 queue = EXTRA(scheduler.entity_queue)
-                          ? SCHEDULER_WORD(task + EXTRA(scheduler.task_entity), entity_queue)
-                          : 0;
-  if (queue) {
-    absence->queue = queue;
-    absence->runqueue_clock = 0;
-    if (SCHEDULER_INT(queue, queue_throttles)) {
-      absence->runqueue_clock = clock_of_runqueue(queue);
-      absence->throttle_clock = throttle_clock(queue, absence->runqueue_clock);
-      if (EXTRA(names_culprits)) absence->throttler = find_throttler(task);
-    } else {
-      absence->throttle_clock = SCHEDULER_WORD(queue, queue_throttled_time);
-    }
+CB_INLINE void read_queue(__u64 task, struct cb_absence* absence, __u64 now_ns) {
+  const __u64 queue = SCHEDULER_WORD(task + EXTRA(scheduler.task_entity), entity_queue);
+  absence->queue = queue;
+  absence->throttler = absence->runqueue_clock = absence->queue_read_ns = 0;
+  if (SCHEDULER_INT(queue, queue_throttles)) {
+    absence->runqueue_clock = clock_of_runqueue(queue);
+    absence->throttle_clock = throttle_clock(queue, absence->runqueue_clock);
+    if (EXTRA(names_culprits)) absence->throttler = find_throttler(task);
+  } else {
+    absence->throttle_clock = SCHEDULER_WORD(queue, queue_throttled_time);
+    absence->queue_read_ns = now_ns;
   }
+}
+
+CB_INLINE void note_queued(__u64 task, struct cb_absence* absence, __u32 cpu, __u64 now_ns) {
+  if (EXTRA(scheduler.entity_queue) &&
+      (absence->cpu != cpu || now_ns - absence->queue_read_ns > CB_FRESH_NS)) {
+    read_queue(task, absence, now_ns);
+  }
+  absence->cpu = cpu;
+  absence->told_throttled_ns = 0;
   compiler_barrier();
   absence->queued_ns = now_ns;
 }
@@ -55,7 +60,9 @@ CB_INLINE __u64 note_leaving(__u64 task, struct cb_absence* absence, __u64 was_p
                              __u64 now_ns) {
   absence->left_ns = now_ns;
   absence->queued_ns = absence->is_for_io = 0;
-  if (!(__u8)was_preempted && SCHEDULER_INT(task, task_state)) return 0;
+  const __u32 state = (__u8)was_preempted ? 0 : SCHEDULER_INT(task, task_state);
+  absence->is_interruptible = state & TASK_INTERRUPTIBLE;
+  if (state) return 0;
   note_queued(task, absence, bpf_get_smp_processor_id(), now_ns);
   return 1;
 }

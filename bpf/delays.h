@@ -5,6 +5,9 @@
 
 enum {
   CB_TURNS = 256,
+  // A call of a helper costs up to 40 ns, so a thread that switches very often is looked at only
+  // this often.
+  CB_FRESH_NS = 200 * 1000,
   CB_WAIT_BUCKETS = 60,
   CB_WAIT_BUCKET_SHIFT = 2,  // each is 4 of the NMIs' buckets
 };
@@ -83,10 +86,13 @@ struct cb_absence {
   __u64 queue;           // its cgroup's run queue on `cpu`
   __u64 throttle_clock;  // these three are as of `queued_ns`
   __u64 runqueue_clock;
-  __u64 throttler;  // the run queue whose quota was spent, or 0
+  __u64 throttler;      // the run queue whose quota was spent, or 0
+  __u64 queue_read_ns;  // 0 if it was throttled then
+  __u64 name_read_ns;
   __u64 ticks_ns[2];
   __u32 cpu;
   __u8 is_for_io;
+  __u8 is_interruptible;
   __u8 has_ticks;
 };
 

@@ -24,6 +24,15 @@ CB_INLINE void end_absence(struct cb_thread* thread, __u64 switched_in_ns,
   delays->spell = spell;
 }
 
+CB_INLINE void take_ticks(__u64 task, struct cb_absence* absence, struct cb_delays* sums) {
+  __u64 ticks_ns[2];
+  read_ticks(task, ticks_ns);
+  const __u64 has_ticks = mask_if_positive(absence->has_ticks);
+  sums->user_ticks_ns = take_growth(&absence->ticks_ns[0], ticks_ns[0]) & has_ticks;
+  sums->system_ticks_ns = take_growth(&absence->ticks_ns[1], ticks_ns[1]) & has_ticks;
+  absence->has_ticks = 1;
+}
+
 CB_INLINE void add_delays(struct cb_delay_row* row, const struct cb_turn_delays* delays) {
 #pragma unroll
   for (__u32 i = 0; i < sizeof(row->sums) / sizeof(__u64); i++) {
@@ -47,12 +56,10 @@ CB_INLINE void end_turn(const volatile __u64* args, __u64 task, struct cb_thread
   if (thread) {
     if (is_wanted(who)) end_absence(thread, switched_in_ns, delays);
     struct cb_absence* absence = &thread->absence;
-    __u64 ticks_ns[2];
-    read_ticks(task, ticks_ns);
-    const __u64 has_ticks = mask_if_positive(absence->has_ticks);
-    delays->sums.user_ticks_ns = take_growth(&absence->ticks_ns[0], ticks_ns[0]) & has_ticks;
-    delays->sums.system_ticks_ns = take_growth(&absence->ticks_ns[1], ticks_ns[1]) & has_ticks;
-    absence->has_ticks = 1;
+    // A tick is an interrupt. Where we see none, a long slice catches up.
+    if (delays->sums.irq_ns || !absence->has_ticks || now_ns - switched_in_ns > CB_FRESH_NS) {
+      take_ticks(task, absence, &delays->sums);
+    }
     absence->told_ns = now_ns;
     if (args[1]) delays->sums.involuntary_switches = note_leaving(task, absence, args[0], now_ns);
   }

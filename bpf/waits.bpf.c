@@ -7,7 +7,9 @@ CB_INLINE void start_waiting(__u64 task, struct cb_thread* thread, __u64 now_ns)
   struct cb_absence* absence = &thread->absence;
   if (!absence->has_ticks) read_ticks(task, absence->ticks_ns);
   absence->has_ticks = 1;
-  absence->is_for_io = waits_for_io(task);
+  if (!absence->is_interruptible || now_ns - absence->left_ns > CB_FRESH_NS) {
+    absence->is_for_io = waits_for_io(task);
+  }
   note_queued(task, absence, SCHEDULER_INT(task, task_cpu), now_ns);
 }
 

@@ -56,6 +56,7 @@ def test_each_tab_fits_80_by_24(top, named, cgroups):
         ("Tab", rf"\d +{cgroup.name}"),
         ("Right", r"% +~?\d+ .*\[\.\] hot$"),
         ("5", r"No NMIs happened|Handler"),
+        ("Tab", r"wanted .* of CPU[\s\S]*LOST%"),
         ("Tab", CPU_TAB),
     ]:
         terminal.press(key)
