@@ -255,7 +255,7 @@ def test_serve(ran, best_sources):
 def test_check(ran, best_sources):
     report = Observed(ran["check"]).report
     assert sources_of(report) == best_sources
-    for subject in ["freq_mhz", "cpu_percent", "nmi", "profile", "processes", "cgroups", "cycles"]:
+    for subject in ["freq_mhz", "cpu_percent", "nmi", "profile", "processes", "cgroups", "why", "cycles"]:
         assert row(report, subject=subject)["status"] == "available", subject
 
 

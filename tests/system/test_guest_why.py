@@ -1,4 +1,4 @@
-"""Lost time on other kernels: cgroup v2, starvation, I/O, NMIs, interrupts and the clock."""
+"""Lost time on other kernels: cgroup v2, starvation, NMIs, interrupts and the clock."""
 
 import pytest
 from pytest import approx

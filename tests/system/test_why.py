@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from harness.confinement import with_private_mounts
 from harness.lost_time import assert_adds_up, cause, first_cause, points
 from harness.noise import attempts, noisy
 from harness.output import row
@@ -219,3 +220,18 @@ def test_stat_has_the_columns_only_where_asked(corebusy, workloads, neighbour):
     assert parts == points(task["cpu_percent"])
     assert (task["voluntary_switches"], task["involuntary_switches"]) == (0, approx(switches, abs=5))
     assert 0.7 * task["wait_percent"] / 100 / switches < task["wait_p99_ns"] / 1e9 < 0.1
+
+
+def test_without_the_kernels_types_why_is_refused_and_serve_goes_on(corebusy, tmp_path):
+    hidden = with_private_mounts("mount -t tmpfs none /sys/kernel/btf")
+    assert "CONFIG_DEBUG_INFO_BTF" in corebusy.run("why", prefix=hidden, status=1).stderr
+    served = corebusy.run("serve", "--textfile", tmp_path / "m.prom", "-d", 0.1, prefix=hidden)
+    assert "lost time" in served.stderr
+    metrics = (tmp_path / "m.prom").read_text()
+    assert "cpu_busy_seconds_total" in metrics and "wait_seconds" not in metrics
+
+
+def test_serve_exports_it_unless_told_not_to(corebusy, tmp_path):
+    for options, is_exported in [([], True), (["--no-lost-time"], False)]:
+        corebusy.run("serve", "--textfile", tmp_path / "m.prom", "-d", 0.1, *options)
+        assert ("corebusy_cpu_wait_seconds_total{" in (tmp_path / "m.prom").read_text()) == is_exported

@@ -15,8 +15,8 @@ namespace {
 using Status = Finding::Status;
 
 std::string reason_for(const Report& report, std::string_view subject) {
-  const auto note = std::ranges::find(report.period.unavailable, subject, &Note::subject);
-  return note == report.period.unavailable.end() ? "" : note->reason;
+  const Note* note = find_note(report.period.unavailable, subject);
+  return note != nullptr ? note->reason : "";
 }
 
 std::string remedy_for_role(size_t role) {
@@ -132,6 +132,9 @@ std::vector<Finding> survey_machine(const Plan& plan) {
   tasks.needs_cgroups = true;
   findings.push_back(
       try_view("cgroups", tasks, [](const Run& tried) { return tried.cgroup_hierarchy; }));
+  tasks.needs_cgroups = false;
+  tasks.lost_time = tasks.needs_lost_time = tasks.culprits = true;
+  findings.push_back(try_view("why", tasks, [](const Run&) { return "sched_wakeup"; }));
   add_counters(findings, report);
   return findings;
 }

@@ -248,8 +248,18 @@ class Collector::Parts {
   std::vector<Cost> program_totals_;
 };
 
-Collector::Collector(const Host& host, const Plan& plan)
-    : parts_(std::make_unique<Parts>(host, plan)) {}
+// Lost time asks the most of a kernel. A view that only adds it must work where that fails.
+Collector::Collector(const Host& host, const Plan& plan) {
+  try {
+    parts_ = std::make_unique<Parts>(host, plan);
+  } catch (const Error& error) {
+    if (!plan.lost_time || plan.needs_lost_time) throw;
+    Plan plainer = plan;
+    plainer.lost_time = plainer.culprits = false;
+    parts_ = std::make_unique<Parts>(host, plainer);
+    parts_->setup.run.unavailable.push_back({"lost time", error.what()});
+  }
+}
 Collector::~Collector() = default;
 
 const Run& Collector::run() const { return parts_->setup.run; }
