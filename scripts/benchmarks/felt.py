@@ -1,6 +1,5 @@
 """How much each command slows real kinds of work, beside the peer that does the same job."""
 
-import contextlib
 import re
 import shlex
 import time
@@ -58,12 +57,8 @@ def _run_loads(tool: Argv) -> Figures:
 def _under(ours: bool, command: str) -> Figures:
     if command != "serve":
         return _run_loads(corebusy(f"{command} --") if ours else f"{PAIRS[command]} --".split())
-    with contextlib.ExitStack() as stack:
-        if ours:
-            stack.enter_context(measuring("serve --textfile serve.prom"))
-        else:
-            stack.enter_context(running(["bpftrace", "-e", SUM_WAITS]))
-            time.sleep(1)
+    with measuring("serve --textfile serve.prom") if ours else running(["bpftrace", "-e", SUM_WAITS]):
+        time.sleep(0 if ours else 1)
         return _run_loads([])
 
 

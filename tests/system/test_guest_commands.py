@@ -42,7 +42,7 @@ SECTIONS = {
     "cost": "corebusy nmi --profiling-cost -d 0.05 --format json",
     "record": measure("record -g --samples --view profile -F 499 -d 0.5"),
     "record process": measure("record --by process --view stat -F 99 -d 0.3 -o process.data"),
-    "report": "corebusy report --format json",
+    "report": "corebusy report -g --format json",
     "report process": "corebusy report process.data --view stat --by process --format json",
     "dump": "corebusy report -D --format json",
     "serve": while_spinning("start_corebusy serve; sleep 0.3; scrape; stop_corebusy"),
@@ -54,10 +54,10 @@ SECTIONS = {
 FED = "--counter cycles=msr/tsc/ --counter ref-cycles=cpu-clock"
 X86_SECTIONS = {
     "tsc": "{ cat /tmp/boot.log; dmesg; } | grep -o 'tsc: .* [0-9.]* MHz' | tail -n 1",
-    "fed cpu": measure(f"stat -d 0.3 {FED}"),
+    "fed cpu": measure(f"stat -I 0.1 -n 5 {FED}"),
     "fed aperf": measure("stat -d 0.3 --counter aperf=cpu-clock --counter mperf=msr/tsc/"),
-    "fed process": measure(f"stat -d 0.3 --by process {FED}"),
-    "fed profile": measure(f"profile -d 0.4 -F 499 -C 1 {FED}"),
+    "fed process": measure(f"stat -I 0.1 -n 5 --by process {FED}"),
+    "fed profile": measure(f"profile -I 0.15 -n 5 -F 499 -C 1 {FED}"),
 }
 _boots = {}
 
@@ -79,7 +79,7 @@ def ran(guest):
 def test_table_fits_a_terminal_and_leads_with_the_total(ran):
     lines = ran["table"].expect().stdout.splitlines()
     assert max(map(len, lines)) <= 80
-    assert [line.split()[0] for line in lines[2:6]] == ["CPU", "all", "0", "1"]
+    assert [line.split()[0] for line in lines[lines.index("") + 1 :][:4]] == ["CPU", "all", "0", "1"]
 
 
 def test_intervals_show_the_busy_cpu_and_add_up(ran):
@@ -198,13 +198,14 @@ def tsc_mhz(ran):
     [("cpu", {"cpu": 1}), ("process", {"comm": "workload"}), ("profile", {"symbol": "hot"})],
 )
 def test_fed_cycles_give_the_known_ratio(ran, view, keys):
-    report = report_of(ran[f"fed {view}"])
+    reports = ran[f"fed {view}"].expect().reports
     cycles_per_ref_cycle = tsc_mhz(ran) / 1000
-    busy = row(report, **keys)
-    assert report["sources"]["freq_mhz"] == "cycles"
+    assert {report["sources"]["freq_mhz"] for report in reports} == {"cycles"}
+    # The host can preempt an emulated CPU between its reads of two counters, which spoils an interval.
+    busy = sorted((row(report, **keys) for report in reports), key=lambda each: each["freq_mhz"])[len(reports) // 2]
     assert busy["freq_mhz"] == approx(cycles_per_ref_cycle * tsc_mhz(ran), rel=0.02)
     assert busy["core_busy_percent"] == approx(100 * cycles_per_ref_cycle, rel=0.02)
-    assert report["lost"]["reads"] == 0
+    assert all(report["lost"]["reads"] == 0 for report in reports)
 
 
 @on_x86

@@ -202,8 +202,9 @@ def test_only_claimed_calls_count_as_samples(ran):
 
 def assert_symbols_have_their_clocks(report, truth):
     assert report["sampling"]["event"] == "cycles"
-    # An emulated CPU misses overflows while another one has its turn.
-    assert report["lost"]["skipped"] <= sum(column(truth, "missed_overflows"))
+    # An emulated CPU misses overflows while another one has its turn. The truth has only whole
+    # periods between its marks, and so can lack one at either end of the run.
+    assert report["lost"]["skipped"] <= sum(column(truth, "missed_overflows")) + 2
     assert not any(count for kind, count in report["lost"].items() if kind != "skipped")
     for symbol, mhz in [("func_a", 3000), ("func_b", 1500)]:
         assert row(report, symbol=symbol)["freq_mhz"] == clock(mhz)

@@ -88,9 +88,11 @@ def sum_of_known(report, event):
 def assert_ticks_add_up(report, cpus):
     """Each tick of the TSC belongs to one row, idle's included."""
     ticks = sum_of_known(report, "msr/tsc/")
-    assert ticks / (report["duration_s"] * TSC_MHZ * 1e6) in [
-        approx(online, rel=0.02) for online in cpus
-    ]
+    counted_cpus = ticks / (report["duration_s"] * TSC_MHZ * 1e6)
+    if "some counts of CPU 2" in report["unavailable"]:
+        assert 0.98 * min(cpus) < counted_cpus < 1.02 * max(cpus)
+    else:
+        assert counted_cpus in [approx(online, rel=0.02) for online in cpus]
 
 
 def mean_mhz(rows):

@@ -18,6 +18,8 @@ namespace {
 // its edge can be late.
 void refuse_to_split_intervals(const Options& options, const Run& run, uint64_t first_ns) {
   constexpr uint64_t lateness_ns = 50'000'000;
+  // Intervals that a signal ended have no set length.
+  if (run.interval_ns > second_ns && first_ns < run.interval_ns / 10) return;
   const auto check = [&](std::string_view option, uint64_t wanted_ns) {
     const bool is_longer = run.interval_ns > 0 ? std::min(run.interval_ns, first_ns) > wanted_ns
                                                : first_ns > wanted_ns * 3 / 2 + lateness_ns;

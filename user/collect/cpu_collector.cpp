@@ -11,6 +11,15 @@ namespace {
 
 uint64_t time_of(const cb_edge& edge) { return edge.reading.clocks[CB_SPAN]; }
 
+// A CPU's own row is of its own span. Tasks' rows are of the whole window.
+void tell_if_late(Window& window) {
+  const CpuWindow& cpu = window.cpus.back();
+  if (growth(window.duration_ns, cpu.activity.span_ns) < window.duration_ns / 100) return;
+  window.unavailable.push_back({.subject = "some counts of CPU " + std::to_string(cpu.place.cpu),
+                                .reason = "it came back, and its counters had to be opened anew",
+                                .recurs = true});
+}
+
 }  // namespace
 
 CpuCollector::CpuCollector(CpuCounters& counters, Probes& probes,
@@ -129,7 +138,7 @@ void CpuCollector::time_window(Window& window) {
   for (auto& [id, cpu] : cpus_) {
     if (!cpu.reached) continue;
     edge_ns_ = time_of(probes_.cpu(id).edge);
-    if (!cpu.online || std::exchange(cpu.started_late, false)) continue;
+    if (!cpu.online || cpu.started_late) continue;
     spans_ns += edge_ns_ - time_of(cpu.last);
     spans++;
   }
@@ -153,6 +162,8 @@ unsigned CpuCollector::collect(Window& window) {
     if (!cpu.online && !cpu.reached) continue;
     if (cpu.online && cpu.reached && !suspended && !was_offline(id, cpu)) {
       window.cpus.push_back(window_of(id, cpu));
+      if (std::exchange(cpu.started_late, false) && probes_.config().charges_tasks())
+        tell_if_late(window);
       retry_pinned_counters(id, cpu, window.lost);
       probe_if_overdue(id);
       continue;
