@@ -13,6 +13,12 @@ from harness.tool import Tool
 from harness.workloads import Workloads
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The soak takes half as long as all other guests together, so it must not start last."""
+    items.sort(key=lambda item: item.path.name != "test_guest_soak.py")
+
+
 @pytest.fixture
 def cleanup():
     with contextlib.ExitStack() as stack:

@@ -36,7 +36,7 @@ SECTIONS = {
     **{key: measure(f"stat -d 0.3 --by {key}") for key in TASK_KEYS},
     "wrapped": "corebusy stat -e page-faults --format json -o - -- workload faults count=5000",
     "nmi": "corebusy nmi -d 0.05 --format json",
-    "profile": measure("profile -g -C 1 -F 499 -d 0.5"),
+    "profile": while_spinning("taskset -c 0 corebusy profile -g -C 1 -F 499 -d 0.5 --format json"),
     "kernel profile": "corebusy profile -F 499 --format json -o - -- "
     "dd if=/dev/urandom of=/dev/null bs=1M count=10",
     "cost": "corebusy nmi --profiling-cost -d 0.05 --format json",

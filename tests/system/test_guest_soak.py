@@ -67,7 +67,7 @@ SOAKS = {"metal": (INTEL, ""), "vm without the JIT": (ROOMY_VM, NO_JIT)}
 def soaked(request):
     machine, append = SOAKS[request.param]
     machine = machine.but(guest=X86_NEWEST, smp=str(CPUS), shift=1)
-    ran = machine.run(SOAK_SECTIONS, append=f"preempt=full {append}")
+    ran = machine.run(SOAK_SECTIONS, append=f"preempt=full {append}", timeout=600)
     ran["soak"].expect()
     assert ran["jit"].stdout == ("0\n" if append else "1\n")
     return ran
