@@ -37,6 +37,7 @@ QUICK_CASES: dict[str, tuple[Case, int]] = {
     "profile": (profile.busy_cpus, 1),
     "profile-compile": (profile.compile_job, 1),
     "profile-symbols": (profile.many_symbols, 1),
+    "record-machine": (profile.recorded_machine, 1),
     "profile-sample": (profile.sample_cost, 9),
     "profile-mappings": (mappings.slowdowns, 5),
     "unwind-python": (unwinding.python, 1),

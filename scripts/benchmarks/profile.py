@@ -121,3 +121,20 @@ def sample_cost(rounds: int) -> Iterator[Row]:
     )
     name = "time taken from the workload per sample, 10 kHz"
     yield Row(name, "µs", ours, "`perf record`", perf, 1.0)
+
+
+def recorded_machine(rounds: int) -> Iterator[Row]:
+    def peak(*steps: Argv) -> Figures:
+        return {"memory_bytes": max(measure(step, watch_maps=True)["memory_bytes"] for step in steps)}
+
+    load = workload("spin seconds=2")
+    ours, perf = medians(
+        rounds,
+        lambda: peak([*corebusy("record -a -o all.data --"), *load], corebusy("report all.data")),
+        lambda: peak(
+            [*"perf record -a -F 999 -o perf.data --".split(), *load],
+            "perf report --stdio -i perf.data".split(),
+        ),
+    )
+    name = "`record -a` and `report`, peak RSS and maps"
+    yield Row(name, "MB", ours["memory_bytes"], "`perf record -a` and `report`", perf["memory_bytes"], 0.33)
