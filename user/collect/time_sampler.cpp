@@ -50,6 +50,8 @@ double TimeSampler::first_cycles_per_ns(int cpu) const {
 
 void TimeSampler::open(int id) {
   Cpu& cpu = cpus_[id] = {};
+  // The next sample is a first one, or it would take the time offline for its task's pause.
+  probes_.sampler_cpu(id).samples = 0;
   if (!may_use_cycles_ || !open_cycles(id, cpu)) open_timers(id, cpu);
 }
 
