@@ -20,7 +20,7 @@ HostReadings::HostReadings(const Host& host, const Plan& plan, const std::vector
 void HostReadings::start() {
   for (auto& [cpu, meters] : meters_) {
     for (Meter& meter : meters) {
-      if (meter.event) read(meter);
+      if (meter.event) meter.last = meter.event.read().value_or(Count{});
     }
   }
   if (reads_interrupts_) last_interrupts_ = interrupt_counts(host_);
@@ -62,17 +62,21 @@ std::string HostReadings::open_sensor(uint32_t index, const std::vector<Place>& 
       continue;
     }
     reason.clear();
-    read(meter);
+    meter.last = meter.event.read().value_or(Count{});
     meters_[place.cpu].push_back(std::move(meter));
   }
   return reason;
 }
 
-std::optional<double> HostReadings::read(Meter& meter) const {
+std::optional<double> HostReadings::read(Meter& meter, uint64_t span_ns) const {
   if (!meter.event) return ratio(host_.number<double>(meter.file), 1000);
   const auto count = meter.event.read();
   if (!count) return std::nullopt;
-  return growth(count->value, std::exchange(meter.last, count->value)) * meter.scale;
+  const Count last = std::exchange(meter.last, *count);
+  const double amount = growth(count->value, last.value) * meter.scale;
+  if (find_sensor(sensors_[meter.sensor])->kind == Sensor::Kind::Count) return amount;
+  // It is read a varying time after the edge, so only its rate holds for the window.
+  return ratio(amount, growth(count->enabled_ns, last.enabled_ns), span_ns);
 }
 
 void HostReadings::add_steal(Window& window) {
@@ -112,7 +116,8 @@ void HostReadings::collect(bool is_last, Window& window) {
     const auto meters = meters_.find(cpu.place.cpu);
     if (meters == meters_.end()) continue;
     for (Meter& meter : meters->second) {
-      if (const auto value = read(meter)) cpu.sensors.push_back({meter.sensor, *value});
+      if (const auto value = read(meter, cpu.activity.span_ns))
+        cpu.sensors.push_back({meter.sensor, *value});
     }
   }
 }

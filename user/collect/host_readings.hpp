@@ -27,11 +27,11 @@ class HostReadings {
     std::string file;  // for a temperature
     PerfEvent event;
     double scale = 1;
-    uint64_t last = 0;
+    Count last;
   };
 
   std::string open_sensor(uint32_t index, const std::vector<Place>& cpus);
-  std::optional<double> read(Meter& meter) const;
+  std::optional<double> read(Meter& meter, uint64_t span_ns) const;
   void add_steal(Window& window);
   void add_interrupts(Window& window);
 
