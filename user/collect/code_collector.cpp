@@ -156,8 +156,9 @@ void CodeCollector::add_sampled(const Context& context, MissedTime missed, Windo
   code.reserve(bank.rows.size());
   for (const Row& row : bank.rows) code.push_back(sampled(row, context));
   const std::vector<UnsampledTime> unsampled =
-      counts_events ? std::vector<UnsampledTime>()
-                    : weigh_samples(code, context.accounts, missed, context.period_ns);
+      counts_events
+          ? std::vector<UnsampledTime>()
+          : weigh_samples(code, context.accounts, missed, context.period_ns, context.pooling);
 
   std::map<std::pair<std::string_view, CodeNames::Stack>, size_t> places;
   for (size_t i = 0; i < bank.rows.size(); i++) {

@@ -23,6 +23,7 @@ class CodeCollector {
     double period_ns;
     double skipped_ns;
     std::span<const Account> accounts;
+    Pooling pooling;
   };
 
   // A sample from a ring. With -g it is in no row of the kernel's, and null means a lost stack.

@@ -112,7 +112,12 @@ void Profiler::watch_process(uint32_t pid) {
 void Profiler::collect(unsigned bank, const CpuCollector& cpus, std::span<const Account> accounts,
                        Window& window) {
   read_rings();
-  CodeCollector::Context context{bank, cpus.kernel_time_ns(), cpus.tsc_mhz(), 0, 0, accounts};
+  CodeCollector::Context context{
+      .bank = bank,
+      .kernel_time_ns = cpus.kernel_time_ns(),
+      .tsc_mhz = cpus.tsc_mhz(),
+      .accounts = accounts,
+      .pooling = setup_.plan.tids.empty() ? Pooling::ByProcess : Pooling::ByThread};
   if (time_sampler_) {
     if (std::string name = time_sampler_->event_name(); name != first_event_name_)
       window.sample_event = std::move(name);

@@ -23,7 +23,7 @@ struct Stratum {
   [[nodiscard]] double shortfall_ns() const { return std::max(ns - sampled_ns, 0.0); }
 };
 
-// A process under one name, in one cgroup; or what belongs to no task on one CPU.
+// A process or thread under one name, in one cgroup; or what belongs to no task on one CPU.
 struct Owner {
   std::vector<const Account*> accounts;
   std::vector<SampledCode*> code;
@@ -32,11 +32,15 @@ struct Owner {
   double overflowed_ns = 0;
 };
 
-using OwnerKey =
-    std::tuple<Account::Kind, uint32_t, uint64_t, uint64_t, std::array<char, CB_COMM_SIZE>>;
+using OwnerKey = std::tuple<Account::Kind, uint32_t, uint32_t, uint64_t, uint64_t,
+                            std::array<char, CB_COMM_SIZE>>;
 
-OwnerKey owner_key(Account::Kind kind, const cb_task_key& key) {
-  return {kind, key.pid, kind == Account::Kind::Task ? key.process_start_ns : key.cpu, key.cgroup,
+OwnerKey owner_key(Account::Kind kind, const cb_task_key& key, Pooling pooling) {
+  return {kind,
+          key.pid,
+          pooling == Pooling::ByThread ? key.tid : 0,
+          kind == Account::Kind::Task ? key.process_start_ns : key.cpu,
+          key.cgroup,
           std::to_array(key.comm)};
 }
 
@@ -144,13 +148,13 @@ void leave_unsampled(const Owner& owner, double left_ns, std::vector<Count> even
 
 std::vector<UnsampledTime> weigh_samples(std::span<SampledCode> code,
                                          std::span<const Account> accounts, MissedTime missed,
-                                         double period_ns) {
+                                         double period_ns, Pooling pooling) {
   std::map<OwnerKey, Owner> owners;
   for (const Account& account : accounts)
-    owners[owner_key(account.kind, account.key)].accounts.push_back(&account);
+    owners[owner_key(account.kind, account.key, pooling)].accounts.push_back(&account);
   for (SampledCode& each : code) {
     const bool is_idle = each.task.pid == CB_IDLE_PID;
-    owners[owner_key(is_idle ? Account::Kind::IdleTask : Account::Kind::Task, each.task)]
+    owners[owner_key(is_idle ? Account::Kind::IdleTask : Account::Kind::Task, each.task, pooling)]
         .code.push_back(&each);
   }
   double shortfall_ns = 0;

@@ -29,10 +29,14 @@ struct MissedTime {
   double overflowed_ns = 0;
 };
 
+// Whose time the samples share. A process's threads are pooled, so that those too short for a
+// sample still count. A thread that is shown without the others must keep its own time.
+enum class Pooling { ByProcess, ByThread };
+
 // Samples say where the time went, and the accounts say how much there was. This shares each
-// process's time and events among its samples, and returns what they cannot stand for.
+// pool's time and events among its samples, and returns what they cannot stand for.
 std::vector<UnsampledTime> weigh_samples(std::span<SampledCode> code,
                                          std::span<const Account> accounts, MissedTime missed,
-                                         double period_ns);
+                                         double period_ns, Pooling pooling);
 
 }  // namespace corebusy

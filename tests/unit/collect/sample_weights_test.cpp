@@ -29,9 +29,9 @@ SampledCode hits(uint32_t pid, uint64_t samples, bool is_early = false) {
 
 // In ms: each piece of code, then all that is unsampled.
 std::vector<double> weights(std::vector<SampledCode> code, const std::vector<Account>& accounts,
-                            MissedTime missed = {}) {
+                            MissedTime missed = {}, Pooling pooling = Pooling::ByProcess) {
   double unsampled_ns = 0;
-  for (const UnsampledTime& rest : weigh_samples(code, accounts, missed, ms))
+  for (const UnsampledTime& rest : weigh_samples(code, accounts, missed, ms, pooling))
     unsampled_ns += rest.ns;
   std::vector<double> times;
   times.reserve(code.size() + 1);
@@ -47,6 +47,13 @@ TEST(SampleWeights, EachProcessGetsItsExactTime) {
 
 TEST(SampleWeights, TimeWithoutSamplesIsGivenToNoOtherProcess) {
   EXPECT_THAT(weights({hits(1, 100)}, {account(1, 100), account(2, 7)}), ElementsAre(100, 7));
+}
+
+TEST(SampleWeights, AThreadThatIsShownAloneKeepsItsOwnTime) {
+  std::vector<Account> accounts{account(1, 100), account(1, 2)};
+  accounts[1].key.tid = 7;
+  EXPECT_THAT(weights({hits(1, 100)}, accounts), ElementsAre(102, 0));
+  EXPECT_THAT(weights({hits(1, 100)}, accounts, {}, Pooling::ByThread), ElementsAre(100, 2));
 }
 
 TEST(SampleWeights, FarTooFewSamplesDoNotStandForAllOfTheTime) {
@@ -74,7 +81,7 @@ TEST(SampleWeights, EventsFollowTheRatesThatSamplesSawAndAddUp) {
   std::vector<SampledCode> code{hits(1, 50), hits(1, 50)};
   code[0].activity.events = {{900, 50 * ms, 50 * ms}, {0, 50 * ms, 50 * ms}};
   code[1].activity.events = {{50, 25 * ms, 25 * ms}, {0, 25 * ms, 25 * ms}};
-  const auto unsampled = weigh_samples(code, accounts, {}, ms);
+  const auto unsampled = weigh_samples(code, accounts, {}, ms, Pooling::ByProcess);
   EXPECT_EQ(code[0].activity.events[0].value, 901);
   EXPECT_EQ(code[1].activity.events[0].value, 100);
   ASSERT_EQ(unsampled.size(), 1);
