@@ -65,5 +65,6 @@ def test_samples_that_a_lowered_rate_limit_stops_are_counted(ran):
     before, during, after = ran["rate lowered"].expect().reports
     assert before["lost"]["throttled"] == 0
     assert during["total"]["samples"] + during["lost"]["throttled"] == approx(2000 * during["duration_s"], rel=0.1)
-    assert during["lost"]["throttled"] > during["total"]["samples"]
+    # The shell can be slow to lower the limit, which then held for the last 0.3 s or longer.
+    assert during["lost"]["throttled"] > 0.85 * (2000 - 500) * 0.3
     assert after["sampling"]["rate_hz"] == 500

@@ -96,6 +96,26 @@ def test_a_task_that_never_runs_lost_it_all(guest):
 
 WHY = "corebusy why --format json -o - --"
 SPIN = "load run 1 a:0:1000 >/dev/null"
+# Each takes 60% of the spinner's time. The quota's period is short, so that its last one is no matter.
+RIVALS = {
+    "throttled": ("/svc", "echo 4000 10000 >/sys/fs/cgroup/svc/cpu.max"),
+    "waiting": ("backup", "when_ready nice -n -2 ./backup spin seconds=600 ready=3"),
+}
+HARDWARE = {"nmi": "pmu mhz=2000 nmi_us=400", "slow_clock": "pmu mhz=1000"}
+PAIRS = {
+    f"{rival} and {hardware}": f"""
+        cp workload backup
+        echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+        mkdir -p /sys/fs/cgroup/svc
+        {set_hardware}
+        start_spinner 0
+        {"echo $spinner >/sys/fs/cgroup/svc/cgroup.procs" if rival == "throttled" else ""}
+        {start_rival}
+        corebusy why -p $spinner -d 1 --format json
+    """
+    for rival, (_, start_rival) in RIVALS.items()
+    for hardware, set_hardware in HARDWARE.items()
+}
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +134,7 @@ def simulated():
                 {WHY} workload gaps seconds=1
             """,
         }
+        | PAIRS
     )
 
 
@@ -135,6 +156,18 @@ def test_nmis_are_named_by_handler(simulated, section, slowness):
     assert nmi["culprits"][0]["name"] == "perf_event_nmi_handler"
     assert nmi["percent"] == points(100 * truth["nmi_count"] * 800e-6 / report["total"]["wanted_s"])
     assert cause(report, "slow_clock")["time_s"] == approx(slowness * report["total"]["running_s"], abs=0.02)
+
+
+@pytest.mark.parametrize("rival", RIVALS)
+@pytest.mark.parametrize("hardware", HARDWARE)
+def test_the_scheduler_and_the_hardware_are_told_apart(simulated, rival, hardware):
+    report = report_of(simulated[f"{rival} and {hardware}"])
+    assert_adds_up(report)
+    assert first_cause(report) == (rival, RIVALS[rival][0])
+    assert report["causes"][1]["cause"] == hardware
+    assert cause(report, rival)["percent"] == points(60)
+    # Of the other 40%, NMIs take 400 us in every 4 ms, and half the clock wastes half.
+    assert cause(report, hardware)["percent"] == points(4 if hardware == "nmi" else 20)
 
 
 def test_interrupts_are_what_a_busy_loop_misses(simulated):

@@ -14,6 +14,7 @@ from harness.lost_time import assert_adds_up, cause, first_cause, points
 from harness.noise import attempts, noisy
 from harness.output import row
 from harness.process import wait_until
+from harness.stalling_fs import StallingFs
 from harness.workloads import WORK_CPU
 
 
@@ -163,6 +164,22 @@ def test_sleep_is_no_loss_even_if_it_outlasts_the_run(corebusy, spawn):
     for report in corebusy.reports("why", "-p", pid, "-I", 0.2, "-n", 2):
         assert (report["total"]["wanted_s"], report["total"]["lost_percent"]) == (0, 0)
         assert report["total"]["sleeping_s"] == approx(report["duration_s"], abs=0.02)
+
+
+def test_waiting_for_io_is_shown_apart_and_is_no_loss(corebusy, spawn, tmp_path):
+    disk = StallingFs(spawn, tmp_path)
+    (disk.store / "file").write_text("x")
+    disk.stall("read")
+    spawn("cat", disk.path / "file")
+    disk.wait_for_caller()
+    # The first reader holds the page, so the second waits for it as for a disk.
+    pid = spawn("cat", disk.path / "file").pid
+    wait_until(lambda: "State:\tD" in Path(f"/proc/{pid}/status").read_text())
+    reports = corebusy.reports("why", "-p", pid, "-I", 0.2, "-n", 2)
+    disk.resume()
+    for report in reports:
+        assert (report["total"]["wanted_s"], report["total"]["sleeping_s"]) == (0, 0)
+        assert report["total"]["io_wait_s"] == approx(report["duration_s"], abs=0.02)
 
 
 def test_the_machine_lists_who_lost_most(corebusy, workloads, neighbour):
