@@ -38,5 +38,6 @@ void run_jit(void);
 void run_side_band(void);
 void run_bpf_cost(void);
 void run_stat_floor(void);
+void run_clock_hooks(void);
 void run_hold_counters(void);
 void run_slow_tracepoint(void);
