@@ -71,8 +71,8 @@ CB_INLINE void end_turn(const volatile __u64* args, __u64 task, struct cb_thread
   turn->who.is_own = is_wanted(who);
   turn->who.cpu = bpf_get_smp_processor_id();
   turn->who.cgroup = who->key.cgroup;
-  __builtin_memcpy(turn->who.quota_and_period_ns, __builtin_assume_aligned(who->key.comm, 8),
-                   CB_COMM_SIZE);
+  __builtin_memcpy(__builtin_assume_aligned(turn->who.comm, 8),
+                   __builtin_assume_aligned(who->key.comm, 8), CB_COMM_SIZE);
   cpu->running_task = choose(mask_if_different(args[1], 0), args[2], task);
 }
 

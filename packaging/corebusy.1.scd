@@ -154,7 +154,8 @@ report -i, diff and script.
 	Take Freq only from aperf, cycles, cycles-time or probe.
 
 *-F*, *--rate* _Hz_
-	Samples per second on each CPU. The default is 999.
+	Samples per second on each CPU. The default is 999, and with *-g* at most
+	32,000 on all CPUs together.
 
 *--sample-on* _event_
 	Sample on this event or tracepoint instead of time.

@@ -111,7 +111,8 @@ void plan_nmis(const Options& options, Plan& plan) {
 }
 
 void plan_sampling(const Options& options, Plan& plan) {
-  plan.sample_rate = options.rate > 0 ? options.rate : 999;
+  plan.rate_chosen = options.rate > 0;
+  plan.sample_rate = plan.rate_chosen ? options.rate : 999;
   plan.stacks = options.stacks;
   const bool names_lines = options.lines || options.view.has(Key::Line);
   if (names_lines && options.no_lines)

@@ -64,10 +64,12 @@ void add_counters(std::vector<Finding>& findings, const Report& report) {
   for (size_t role = 0; role < role_names.size(); role++)
     add(role_names[role], "perf", remedy_for_role(role));
   for (const std::string& event : report.run.events) add(event, "perf", remedy_for_role(Cycles));
-  add("nmi", "nmi_handler", "it needs an x86 kernel");
-  add("side-band", "fentry", "it needs a kernel with BTF that allows fentry programs");
-  add("multiplexing", "fentry", "it needs a kernel with BTF that allows fentry programs");
-  add("kernel symbols", "kallsyms", "");
+  add(subject_of(Topic::Nmi), "nmi_handler", "it needs an x86 kernel");
+  add(subject_of(Topic::SideBand), "fentry",
+      "it needs a kernel with BTF that allows fentry programs");
+  add(subject_of(Topic::Multiplexing), "fentry",
+      "it needs a kernel with BTF that allows fentry programs");
+  add(subject_of(Topic::KernelSymbols), "kallsyms", "");
   add("removed cgroups", "BTF", "");
   for (const std::string& sensor : report.run.sensors) {
     const Sensor& known = *find_sensor(sensor);

@@ -253,11 +253,11 @@ Collector::Collector(const Host& host, const Plan& plan) {
   try {
     parts_ = std::make_unique<Parts>(host, plan);
   } catch (const Error& error) {
-    if (!plan.lost_time || plan.needs_lost_time) throw;
+    if (!plan.lost_time || plan.needs_lost_time || error.kind() == Error::Kind::Usage) throw;
     Plan plainer = plan;
     plainer.lost_time = plainer.culprits = false;
     parts_ = std::make_unique<Parts>(host, plainer);
-    parts_->setup.run.unavailable.push_back({"lost time", error.what()});
+    parts_->setup.run.unavailable.push_back(note_on(Topic::LostTime, error.what()));
   }
 }
 Collector::~Collector() = default;

@@ -108,7 +108,7 @@ Culprit DelayCollector::name(const cb_culprit_key& key, TaskNames& names) {
               .period_us = key.quota_and_period_ns[1] / 1000};
     case CB_NEIGHBOUR:
       return {.cause = Waiting,
-              .name = {key.comm, strnlen(key.comm, sizeof(key.comm))},
+              .name = comm_text(key.comm),
               .cgroup = cgroup(),
               .is_own = key.is_own != 0 && (settings.filter_tasks || settings.filter_cgroups)};
     case CB_IDLE_CPU:

@@ -5,18 +5,19 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "model/topics.hpp"
 
 namespace corebusy {
 
 NmiCollector::NmiCollector(Probes& probes, bool profiling_cost, Run& run) : probes_(probes) {
   if (!profiling_cost) return;
-  for (const auto& [kind, subject] :
-       {std::pair(CB_MULTIPLEXING, "multiplexing"), std::pair(CB_SIDE_BAND, "side-band")}) {
+  for (const auto& [kind, topic] : {std::pair(CB_MULTIPLEXING, Topic::Multiplexing),
+                                    std::pair(CB_SIDE_BAND, Topic::SideBand)}) {
     try {
       cost_probes_[kind].emplace(kind, probes.config().cpu_slots);
       run.has_profiling_cost = true;
     } catch (const Error& refusal) {
-      run.unavailable.push_back({subject, refusal.what()});
+      run.unavailable.push_back(note_on(topic, refusal.what()));
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -48,6 +49,7 @@ struct Plan {
   std::string command;  // not empty if only our children count
 
   uint32_t sample_rate = 0;
+  bool rate_chosen = false;
   std::optional<EventSpec> sample_on;  // instead of time
   bool stacks = false;
   bool lines = false;  // and inlined functions
@@ -56,6 +58,12 @@ struct Plan {
   uint32_t max_keys = 0;  // 0 sizes the maps for the machine
   std::string btf_path;
 
+  // One thread unwinds all stacks, in about 11 us each, so many CPUs must sample more slowly.
+  [[nodiscard]] uint32_t sample_rate_on(size_t cpu_count) const {
+    constexpr size_t most_stacks_per_second = 32'000;
+    if (!stacks || rate_chosen) return sample_rate;
+    return std::min<size_t>(sample_rate, most_stacks_per_second / cpu_count);
+  }
   // Samples are weighed against the tasks' exact times.
   [[nodiscard]] bool charges_tasks() const { return tasks || sample_rate > 0 || lost_time; }
   [[nodiscard]] bool filters_tasks() const { return !pids.empty() || !command.empty(); }

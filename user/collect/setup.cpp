@@ -129,12 +129,7 @@ void Setup::choose_lost_time(const Host& host) {
   const std::string reason = host.can_read("/sys/kernel/btf/vmlinux")
                                  ? why_no_kernel_types(host, plan)
                                  : "it takes a kernel with CONFIG_DEBUG_INFO_BTF";
-  if (!reason.empty()) {
-    if (plan.needs_lost_time) throw Error("cannot account for lost time: " + reason);
-    run.unavailable.push_back({"lost time", reason});
-    plan.lost_time = plan.culprits = false;
-    return;
-  }
+  if (!reason.empty()) throw Error("cannot time the waits for a CPU: " + reason);
   config.settings.times_delays = run.has_lost_time = true;
   run.times_sleep = plan.filters_tasks() || !plan.cgroup.empty();
   config.settings.names_culprits = plan.culprits;
@@ -203,6 +198,7 @@ void Setup::choose_cgroups(const Host& host, const std::string& no_types) {
 
 void Setup::choose_sample_rate(const Host& host) {
   if (plan.sample_rate == 0) return;
+  plan.sample_rate = plan.sample_rate_on(online.size());
   if (const auto limit = sample_rate_limit(host); limit && *limit < plan.sample_rate) {
     run.unavailable.push_back(lowered_rate_note(plan.sample_rate, *limit));
     plan.sample_rate = *limit;

@@ -8,8 +8,6 @@
 namespace corebusy {
 namespace {
 
-std::string comm_of(const cb_task_key& key) { return {key.comm, strnlen(key.comm, CB_COMM_SIZE)}; }
-
 // PIDs take 22 bits.
 uint64_t process_key(const cb_task_key& key) { return key.process_start_ns << 22 | key.pid; }
 
@@ -17,6 +15,8 @@ uint64_t process_key(const cb_task_key& key) { return key.process_start_ns << 22
 bool is_kernel_worker(std::string_view comm) { return comm.starts_with("kworker/"); }
 
 }  // namespace
+
+std::string comm_text(const char* comm) { return {comm, strnlen(comm, CB_COMM_SIZE)}; }
 
 TaskNames::TaskNames(const Host& host, const Hierarchies& hierarchies)
     : host_(host), cgroups_(host, hierarchies) {}
@@ -27,7 +27,7 @@ Task TaskNames::name(const cb_task_key& key) {
     idle.pid = idle.tid = 0;
     return idle;
   }
-  Task task{.comm = comm_of(key),
+  Task task{.comm = comm_text(key.comm),
             .process_name = std::string(outside_label),
             .cgroup = key.cgroup != 0 ? cgroups_.path(key.cgroup) : ""};
   if (key.pid == 0) return task;
@@ -46,7 +46,8 @@ const std::string& TaskNames::process_name_of(const cb_task_key& key) {
   if (!is_new) return entry->second;
   if (!proc_is_ours_) proc_is_ours_ = proc_is_ours(host_);
   const auto earlier = earlier_names_.find(entry->first);
-  const std::string otherwise = earlier != earlier_names_.end() ? earlier->second : comm_of(key);
+  const std::string otherwise =
+      earlier != earlier_names_.end() ? earlier->second : comm_text(key.comm);
   return entry->second =
              *proc_is_ours_ ? process_name(host_, key.pid).value_or(otherwise) : otherwise;
 }
@@ -63,7 +64,7 @@ void TaskNames::note(const cb_cgroup_record& record) {
 
 void TaskNames::note_if_main_thread(const cb_task_key& key) {
   if (key.pid == 0 || key.pid != key.tid) return;
-  std::string comm = comm_of(key);
+  std::string comm = comm_text(key.comm);
   if (!is_kernel_worker(comm)) process_names_[process_key(key)] = std::move(comm);
 }
 

@@ -7,6 +7,9 @@
 
 namespace corebusy {
 
+// A command's name as the kernel holds it, in CB_COMM_SIZE bytes.
+std::string comm_text(const char* comm);
+
 // Turns the kernel's ids for a task into names.
 class TaskNames {
  public:

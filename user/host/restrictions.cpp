@@ -13,6 +13,7 @@
 #endif
 
 #include "base/error.hpp"
+#include "model/topics.hpp"
 
 namespace corebusy {
 
@@ -42,7 +43,7 @@ std::optional<Note> kernel_symbols_hidden(const Host& host) {
   for (int i = 0; i < 16 && std::getline(symbols, line); i++) {
     if (!line.starts_with("0000000000000000")) return std::nullopt;
   }
-  return Note{.subject = "kernel symbols",
+  return Note{.subject = std::string(subject_of(Topic::KernelSymbols)),
               .reason = "they are hidden; they need CAP_SYSLOG and kernel.kptr_restrict below 2",
               .is_warning = true};
 }

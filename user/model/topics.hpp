@@ -10,12 +10,12 @@
 namespace corebusy {
 
 // The subjects of notes that code acts on. Other subjects, such as events' names, are plain text.
-enum class Topic { Probe, Nmi, KernelSymbols, Multiplexing, SideBand, JitNames };
+enum class Topic { Probe, Nmi, KernelSymbols, Multiplexing, SideBand, JitNames, LostTime };
 
 // JSON and recordings hold these names, so they never change.
 constexpr std::string_view subject_of(Topic topic) {
   constexpr auto subjects = std::to_array<std::string_view>(
-      {"probe", "nmi", "kernel symbols", "multiplexing", "side-band", "JIT names"});
+      {"probe", "nmi", "kernel symbols", "multiplexing", "side-band", "JIT names", "lost time"});
   return subjects[static_cast<size_t>(topic)];
 }
 
