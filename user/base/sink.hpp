@@ -19,7 +19,6 @@ class Sink {
   Sink& operator=(Sink&&) = delete;
   ~Sink();
 
-  [[nodiscard]] bool is_file() const { return is_file_; }
   [[nodiscard]] bool is_terminal() const;
   // Nothing is buffered. Throws an Error that names the sink; a stall_error() is for good.
   void write(std::string_view bytes);

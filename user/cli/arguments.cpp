@@ -160,8 +160,7 @@ void apply_view(const Arguments& arguments, Options& options) {
                 (options.stacks || draws_stacks);
   view.columns = split_field_list(joined(arguments.columns));
   for (const std::string& name : view.columns) {
-    if (options.command == Command::Serve &&
-        find_sensor(lowercase(name.substr(name.starts_with('+') ? 1 : 0))) == nullptr) {
+    if (options.command == Command::Serve && !names_sensor(name)) {
       throw usage_error(fmt::format(
           "serve's --columns adds sensors, such as +pkg_watts, and '{}' is none", name));
     }

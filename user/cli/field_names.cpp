@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/sensors.hpp"
 #include "perf/generic_events.hpp"
 
 namespace corebusy {
@@ -42,6 +43,10 @@ std::vector<std::string> split_field_list(std::string_view list) {
     first = end;
   }
   return fields;
+}
+
+bool names_sensor(std::string_view column) {
+  return find_sensor(lowercase(column.substr(column.starts_with('+') ? 1 : 0))) != nullptr;
 }
 
 void resolve_event_aliases(Options& options) {

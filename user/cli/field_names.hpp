@@ -8,6 +8,9 @@ namespace corebusy {
 // Splits at the commas that are not inside an event such as "cpu/event=60,umask=1/".
 std::vector<std::string> split_field_list(std::string_view list);
 
+// Whether an entry of --columns, such as "+pkg_watts", names a sensor.
+bool names_sensor(std::string_view column);
+
 // Gives events the names of their columns, such as context-switches for cs.
 void resolve_event_aliases(Options& options);
 

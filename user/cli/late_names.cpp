@@ -77,7 +77,7 @@ LateNames::LateNames(std::string path, const Options& options, const Run& run)
   may_find_names_ = path_ != "-" &&
                     (std::filesystem::is_regular_file(path_, ignored) ||
                      std::filesystem::is_directory(path_, ignored)) &&
-                    !boot_id_.empty() && boot_id_ == Host().text("/proc/sys/kernel/random/boot_id");
+                    !boot_id_.empty() && boot_id_ == read_boot_id(Host());
 }
 
 void LateNames::read_ahead() {

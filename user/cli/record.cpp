@@ -10,10 +10,10 @@
 #include "cli/planning.hpp"
 #include "cli/reporter.hpp"
 #include "cli/session.hpp"
-#include "format/cells.hpp"
 #include "format/formats.hpp"
 #include "model/quantities.hpp"
 #include "recording/segments.hpp"
+#include "report/numbers.hpp"
 
 namespace corebusy {
 namespace {

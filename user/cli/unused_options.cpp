@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/field_names.hpp"
 #include "cli/planning.hpp"
 #include "format/formats.hpp"
 #include "model/event_rates.hpp"
@@ -74,9 +75,7 @@ void check_record(const Options& options) {
         format->name, options.output));
   }
   if (options.view_chosen || options.format_chosen) return;
-  const bool has_other_columns = std::ranges::any_of(view.columns, [](std::string_view name) {
-    return find_sensor(lowercase(name.substr(name.starts_with('+') ? 1 : 0))) == nullptr;
-  });
+  const bool has_other_columns = !std::ranges::all_of(view.columns, names_sensor);
   refuse_if(has_other_columns,
             "record's --columns adds sensors, such as +pkg_watts; give other fields to `report`, "
             "or add --view");

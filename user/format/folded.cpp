@@ -4,7 +4,6 @@
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/stacks.hpp"
-#include "model/quantities.hpp"
 
 namespace corebusy {
 namespace {

@@ -1,12 +1,9 @@
 // One page that needs no other file: the run's description, its timeline, and scripts to draw it.
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "format/escape.hpp"
 #include "format/formats.hpp"
 #include "format/page_data.hpp"
-#include "model/quantities.hpp"
-#include "report/numbers.hpp"
 #include "report/sections.hpp"
 
 namespace corebusy {

@@ -1,5 +1,4 @@
 // profile.proto, gzipped, as pprof, Pyroscope and Parca read it.
-#include <fmt/format.h>
 #include <zlib.h>
 
 #include <cmath>

@@ -27,6 +27,8 @@ std::vector<int> Host::cpu_list(std::string_view inside) const {
   return cpus.empty() ? std::vector<int>{} : parse_cpu_list(cpus);
 }
 
+std::string read_boot_id(const Host& host) { return host.text("/proc/sys/kernel/random/boot_id"); }
+
 std::string link_target(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t size = readlink(path.c_str(), target.data(), target.size());

@@ -32,6 +32,9 @@ class Host {
   std::string root_;
 };
 
+// Differs after each reboot; empty if it cannot be read.
+std::string read_boot_id(const Host& host);
+
 // Where a symbolic link points; empty if it cannot be read.
 std::string link_target(const std::string& path);
 

@@ -112,7 +112,7 @@ Machine describe_machine(const Host& host) {
                   .kernel = system.release,
                   .architecture = system.machine,
                   .cpu_model = cpu_model(host),
-                  .boot_id = host.text("/proc/sys/kernel/random/boot_id")};
+                  .boot_id = read_boot_id(host)};
   for (const std::string& name : host.list(pmu_directory)) {
     machine.pmus.push_back({name, pmu_type(host, name)});
   }

@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <sys/mount.h>
 
-#include "base/error.hpp"
 #include "base/fd.hpp"
 
 namespace corebusy {

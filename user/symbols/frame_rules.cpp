@@ -5,7 +5,6 @@
 
 #include "base/clock.hpp"
 #include "symbols/go_functions.hpp"
-#include "symbols/records.hpp"
 
 namespace corebusy {
 namespace {

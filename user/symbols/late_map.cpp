@@ -13,7 +13,7 @@ constexpr uint64_t start_tolerance_ns = 100'000'000;
 // A live process that started before the samples has held its PID ever since, so they are its own.
 bool is_still_running(const RecordedProcess& process) {
   const Host host;
-  if (process.boot_id.empty() || process.boot_id != host.text("/proc/sys/kernel/random/boot_id")) {
+  if (process.boot_id.empty() || process.boot_id != read_boot_id(host)) {
     return false;
   }
   const auto origin = process_folders().origin(process.pid);
