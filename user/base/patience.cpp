@@ -60,10 +60,11 @@ void note_request_to_end() {
 bool has_given_up_on_output() { return has_given_up; }
 
 Error stall_error(std::string_view destination) {
-  return Error(fmt::format("gave up on {}, which was stalled when the signal came; what it has is "
-                           "incomplete",
-                           destination),
-               Error::Kind::Stalled);
+  return Error(
+      fmt::format(
+          "gave up on {}, which was stalled when the signal came; the output there is incomplete",
+          destination),
+      Error::Kind::Stalled);
 }
 
 Patience::Patience() : start_ns_(clock_ns()) {}

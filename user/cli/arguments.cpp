@@ -162,7 +162,7 @@ void apply_view(const Arguments& arguments, Options& options) {
   for (const std::string& name : view.columns) {
     if (options.command == Command::Serve && !names_sensor(name)) {
       throw usage_error(fmt::format(
-          "serve's --columns adds sensors, such as +pkg_watts, and '{}' is none", name));
+          "'{}' is not a sensor; serve's --columns takes only sensors, such as +pkg_watts", name));
     }
   }
   options.view_chosen = arguments.view.has_value();
@@ -196,7 +196,9 @@ void apply_view(const Arguments& arguments, Options& options) {
   if (!arguments.separator) return;
   if (arguments.separator->empty() || arguments.format || view.view != View::Stat ||
       !options.compare.empty()) {
-    throw usage_error("-x takes a separator, such as -x, and replaces --format in the stat view");
+    throw usage_error(
+        "-x takes a separator, such as -x ',', and works only in the stat view; leave out --format "
+        "and --compare");
   }
   view.format = &separated_format;
   view.separator = *arguments.separator == "\\t" ? "\t" : *arguments.separator;

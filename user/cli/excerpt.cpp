@@ -97,8 +97,8 @@ void Excerpt::choose_segments(const std::vector<Segment>& all) {
     if (unread_.empty()) run_ = file->reader.run();
     if (!join_run(run_, file->reader.run())) {
       throw Error(
-          fmt::format("{0} has another target or --sample-on from {1}, which cannot be "
-                      "added up; give --from {1} or --to {1}",
+          fmt::format("{0} cannot be added up, as its recorder was restarted at {1} with another "
+                      "target or --sample-on; give --from {1} or --to {1}",
                       path_, utc_text(start_ns)));
     }
     unread_.push_back(all[i]);

@@ -109,9 +109,10 @@ class ProfileRequests::Job {
     complaints_.input = Fd();
     process_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
     if (!process_) {
+      const int code = errno;
       cancel();
       waitpid(pid_, nullptr, 0);
-      throw Error("cannot wait for a profile: too many open files");
+      throw system_error("cannot wait for a profile", code);
     }
     end_watch_.emplace(owner.loop_, process_.get(), [this] { finish(); });
   }

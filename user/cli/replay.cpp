@@ -147,8 +147,9 @@ void Replay::keep_chosen_cpus(Window& window) {
     return culprit.cpu >= 0 && is_left_out(culprit.cpu);
   });
   if (window.cpus.empty() && !found_chosen_cpu_) {
-    throw usage_error(fmt::format("{} starts without CPU {}; `--view stat` lists its CPUs", path_,
-                                  cpu_list_text(options_.cpus)));
+    throw usage_error(
+        fmt::format("{} has no CPU {} in its first interval; `--view stat` lists its CPUs", path_,
+                    cpu_list_text(options_.cpus)));
   }
   found_chosen_cpu_ = true;
 }

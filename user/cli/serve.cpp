@@ -31,7 +31,8 @@ int run_serve(const Options& options) {
   constexpr size_t usual_cgroups = 200;
   const bool has_cgroups = options.view.has(Key::Cgroup);
   if (!has_cgroups && !options.view.has(Key::Cpu))
-    throw usage_error("serve has series by cpu, and with --by cgroup also by cgroup");
+    throw usage_error(
+        "serve exports series only by cpu and by cgroup; give --by cgroup, or leave out --by");
 
   Session session(options);
   QueuedMessages messages;

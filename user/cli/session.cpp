@@ -92,7 +92,8 @@ int Session::run(Listeners listeners) {
   try {
     loop_.run();
     show_progress("");
-    if (delay_end_ns_ > 0) throw Error("the run ended during --delay, so nothing was measured");
+    if (delay_end_ns_ > 0)
+      throw Error("the run ended during --delay, so nothing was measured; give a shorter delay");
     if (is_warming_up()) {
       say("the command ended during --warmup, so nothing was measured");
     } else {

@@ -105,7 +105,7 @@ void Textfile::take_outcome() {
 
 void Textfile::become_stale(const std::string& reason) {
   if (!std::exchange(is_stale_, true))
-    say(reason + "; it keeps its last content until a write works");
+    say(reason + "; the textfile keeps its last content until a write works");
 }
 
 }  // namespace corebusy

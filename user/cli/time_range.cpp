@@ -102,8 +102,8 @@ Limit parse_limit(const std::string& text, Instant start, const TimeRange::FindE
   if (!is_from_end) return {&Instant::elapsed_ns, offset_ns};
   const std::optional<Instant> end = find_end();
   if (!end) {
-    throw usage_error(
-        fmt::format("'{}' counts from the end, which a pipe does not show; give a file", text));
+    throw usage_error(fmt::format(
+        "'{}' counts from the end, which is not known in advance in a pipe; give a file", text));
   }
   return {&Instant::elapsed_ns, growth(end->elapsed_ns, offset_ns)};
 }

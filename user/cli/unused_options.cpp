@@ -26,7 +26,7 @@ void check_targets(const Options& options) {
   if (follows_tasks && options.command != Command::Report) {
     if (const auto sensors = sensors_named_in(options); !sensors.empty()) {
       throw usage_error(fmt::format(
-          "{} is a figure of whole CPUs; leave out -p, -t and -G, and give -a beside a command",
+          "{} is a figure of whole CPUs; leave out -p, -t and -G, and add -a if you run a command",
           sensors.front()));
     }
   }
@@ -41,8 +41,9 @@ void check_format(const Options& options) {
   const ViewOptions& view = options.view;
   const bool cuts_or_sorts = view.top > 0 || !view.sort.empty();
   if (view.format == &separated_format) {
-    refuse_if(!view.columns.empty(),
-              "-x has perf's fields; for those of --columns, use --format csv instead");
+    refuse_if(
+        !view.columns.empty(),
+        "-x prints perf's fixed fields; to choose them with --columns, use --format csv instead");
     refuse_if(cuts_or_sorts && !view.by_chosen,
               "-x gives only the total, so --sort and --top have no rows; add --by");
   }

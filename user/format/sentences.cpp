@@ -70,7 +70,9 @@ std::string loss_sentence(const Losses& lost) {
   const auto add = [&](uint64_t count, std::string_view what) {
     if (count > 0) parts.push_back(fmt::format("{} {}", grouped(count), what));
   };
-  add(lost.keys, "charges found no key, and are in the [overflow] row (raise --max-keys)");
+  add(lost.keys,
+      "measurements did not fit the table of keys, and are in the [overflow] row (raise "
+      "--max-keys)");
   add(lost.samples, "single samples or stacks, whose weight is kept (lower -F)");
   add(lost.skipped, "samples were skipped while the kernel kept BPF programs from running");
   add(lost.throttled, "samples were throttled by the kernel's rate limit (lower -F)");

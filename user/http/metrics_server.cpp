@@ -180,7 +180,8 @@ void MetricsServer::hand_over(evhttp_request* request) {
   auto parameters = parameters_of(request);
   const auto own = std::ranges::find(connections_, stream_of(request), &Connection::stream);
   if (!parameters || own == connections_.end())
-    return send_reply(request, {.status = HTTP_BADREQUEST, .body = "write ?NAME=VALUE\n"});
+    return send_reply(
+        request, {.status = HTTP_BADREQUEST, .body = "bad query; write it like ?seconds=30\n"});
   awaiting_reply_.splice(awaiting_reply_.end(), connections_, own);
   take_({std::move(*parameters), bufferevent_getfd(own->stream),
          [this, request, own](const Reply& reply) {

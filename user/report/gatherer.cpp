@@ -63,8 +63,9 @@ void RowMap::tell_losses(Period& period) const {
   period.lost.keys += overflows_;
   period.unavailable.push_back(
       {"further rows",
-       fmt::format("a report holds {}, whatever --max-keys is; use -I, or fewer keys in --by",
-                   most_rows_)});
+       fmt::format(
+           "a report holds at most {} rows, whatever --max-keys is; use -I, or fewer keys in --by",
+           most_rows_)});
 }
 
 Row& add_row(Report& report, RowKey key, Row sums) {

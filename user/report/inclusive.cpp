@@ -96,7 +96,8 @@ class InclusiveSums {
     if (options.is_for_people() && options.sort.empty() && share < least_percent_in_table) return;
     if (report_.rows.size() >= Limits().rows) {
       if (find_note(report_.period.unavailable, "further callers") == nullptr)
-        report_.period.unavailable.push_back({"further callers", "use fewer keys in --by"});
+        report_.period.unavailable.push_back(
+            {"further callers", "the report is at its limit of rows; use fewer keys in --by"});
       return;
     }
     Row row{.key = report_.rows[sibling].key,

@@ -80,7 +80,8 @@ Verdict judge(const Threshold& threshold, const Report& report) {
   }
   const Column& column = find_column(columns, threshold.field);
   if (column.is_key)
-    throw usage_error(fmt::format("'{}' names a row; --fail-if needs a figure", column.field));
+    throw usage_error(fmt::format(
+        "'{}' only names a row; --fail-if needs a figure, such as freq_mhz", column.field));
   if (report.is_comparison &&
       std::ranges::count(columns, column.field + "_a", &Column::field) > 0) {
     const auto of_side = [&](const char* suffix) {

@@ -73,7 +73,8 @@ Sections why_sections(const Report& report, bool /*is_first*/) {
   const size_t hidden = report.rows.size() - losers.rows.size();
   sections.emplace_back(std::move(losers));
   if (hidden > 0)
-    sections.emplace_back(Remark{std::to_string(hidden) + " more lost less; --top N shows them."});
+    sections.emplace_back(
+        Remark{std::to_string(hidden) + " more rows lost less time; --top N shows them."});
   return sections;
 }
 
