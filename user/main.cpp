@@ -11,7 +11,7 @@
 namespace corebusy {
 namespace {
 
-// If one of them was closed, a BPF map would take its number and receive our output.
+// If stdin, stdout or stderr was closed, a BPF map would take its number and receive our output.
 void occupy_standard_descriptors() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);

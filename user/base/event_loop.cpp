@@ -66,10 +66,11 @@ void Watch::set_paused(bool paused) {
   }
 }
 
-// Setting a timer clears it, so one that is set again by its callback needs no read.
+// Setting a timerfd also clears its readable state. So the timer is never read: either the callback
+// sets it again, or set(0) does.
 Alarm::Alarm(EventLoop& loop, std::function<void()> callback)
     : timer_(new_timer()), watch_(loop, timer_.get(), [this, callback = std::move(callback)] {
-        if (time_ns_ == 0 || clock_ns() < time_ns_) return;  // set anew since it became readable
+        if (time_ns_ == 0 || clock_ns() < time_ns_) return;  // reset since the timer fired
         rang_ = true;
         callback();
         if (rang_) set(0);

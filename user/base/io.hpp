@@ -24,8 +24,8 @@ struct CachedStatus {
 // What the kernel knows of an open file without asking its file system, which may be stalled.
 CachedStatus cached_status(int fd);
 
-// These are the parts of Sink and of a Worker's jobs; by themselves they can wait for ever. Both
-// throw an Error that names `destination`. The first returns 0 if it was interrupted.
+// These can block for ever, so call them only from Sink or a Worker's job. Both throw an Error that
+// names `destination`. write_some() returns 0 if it was interrupted.
 size_t write_some(int fd, std::string_view bytes, std::string_view destination);
 void write_all(int fd, std::string_view bytes, std::string_view destination);
 

@@ -9,12 +9,13 @@ namespace corebusy {
 
 inline constexpr uint64_t patience_tick_ns = 100'000'000;  // how often a wait looks for a signal
 
-// For whoever takes an ending signal off the queue. One that is still pending is seen anyway.
+// Call this after reading a signal that ends the run, such as SIGTERM. Patience sees a signal that
+// is still pending by itself.
 void note_request_to_end();
 bool has_given_up_on_output();
 Error stall_error(std::string_view destination);
 
-// One wait for progress. It is safe to use in a signal handler.
+// Times one wait for an output to make progress. It is safe to use in a signal handler.
 class Patience {
  public:
   Patience();

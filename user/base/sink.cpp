@@ -33,7 +33,7 @@ Sink::~Sink() {
   }
 }
 
-// A file is not asked, since its file system would get the question.
+// isatty() on a file would reach its file system, which may be stalled.
 bool Sink::is_terminal() const { return !is_file_ && isatty(fd_) != 0; }
 
 void Sink::write(std::string_view bytes) {

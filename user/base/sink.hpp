@@ -11,8 +11,9 @@ namespace corebusy {
 // the file system needs, but after an ending signal only while it makes progress.
 class Sink {
  public:
-  // `name` is for messages. The first form borrows its descriptor, and is for standard streams.
-  // Where one leads to a local disk it is written to directly, as a Worker costs 0.3 ms to start.
+  // `name` is for messages. The first form borrows its descriptor, and is for standard streams. A
+  // standard stream that leads to a local disk is written to directly, as a Worker costs 0.3 ms to
+  // start.
   Sink(int fd, std::string name);
   Sink(Fd file, std::string name);
   Sink(Sink&&) = default;
@@ -20,7 +21,8 @@ class Sink {
   ~Sink();
 
   [[nodiscard]] bool is_terminal() const;
-  // Nothing is buffered. Throws an Error that names the sink; a stall_error() is for good.
+  // Nothing is buffered. Throws an Error that names the sink; after a stall_error(), every later
+  // write throws too.
   void write(std::string_view bytes);
 
  private:
@@ -39,7 +41,8 @@ class Sink {
 void write_to_stderr(std::string_view text) noexcept;
 
 // A copy of the descriptor that a path such as /dev/stdout leads to; else none. Opening such a path
-// would start at the file's first byte, even after `>>`. It can stall, so it is for a Worker.
+// would start at the file's first byte, even after `>>`. This call can stall, so make it in a
+// Worker.
 Fd descriptor_behind(std::string path);
 
 }  // namespace corebusy

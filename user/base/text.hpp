@@ -11,7 +11,8 @@ namespace corebusy {
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
-// With so many decimals, at most 9. Far less code runs than in a printer for all doubles.
+// Formats with `decimals` digits after the point, at most 9. This runs far less code than fmt's
+// printer for doubles.
 std::string fixed(double value, int decimals);
 
 // The trimmed, non-empty pieces between any of the separators.

@@ -74,7 +74,7 @@ struct Worker::Queue {
     if (pid < 0) return serve(false);
     int outcome = 0;
     syscall(SYS_wait4, pid, &outcome, __WALL, nullptr);
-    // If it was killed, it may have held a lock, so we share its fate as a thread's process would.
+    // A killed worker process may have held a lock in our shared memory, so we must die with it.
     if (WIFSIGNALED(outcome)) kill(owner, SIGKILL);
     if (outcome != 0) _exit(WEXITSTATUS(outcome));
   }
@@ -107,7 +107,8 @@ void Worker::start() {
 
 void Worker::post(std::function<void()> job) {
   if (!thread_.joinable()) start();
-  // At a limit on tasks, as in a fork storm, a report is worth the risk of a stall.
+  // No thread could be started, as in a fork storm. Running the job here risks a stall, but gets
+  // the report out.
   if (!thread_.joinable()) return job();
   std::unique_lock lock(queue_->mutex);
   queue_->jobs.push_back(std::move(job));
@@ -148,8 +149,7 @@ void run_aside(std::string_view destination, std::function<void()> job) {
   });
   if (!worker.wait()) {
     shared.reset();
-    is_any_left_behind =
-        true;  // even if it has just finished, its file system is not to be trusted
+    is_any_left_behind = true;  // even if the job has just finished, closing its file could stall
     throw stall_error(destination);
   }
   if (*failure) std::rethrow_exception(*failure);
@@ -164,7 +164,8 @@ void exit_if_worker_is_stuck(int status) {
     const int fd = parse_number<int>(name).value_or(-1);
     if (!S_ISREG(cached_status(fd).mode)) close(fd);
   }
-  // Files are closed by the last process that shares them, so one is made to outlive us.
+  // The last process that shares the descriptors closes the files, and that can stall. So a clone
+  // is made that outlives us and does the closing.
   const int ourselves = syscall(SYS_pidfd_open, getpid(), 0);
   if (ourselves >= 0 && syscall(SYS_clone, CLONE_FILES, 0, 0, 0, 0) == 0) {
     pollfd ended{.fd = ourselves, .events = POLLIN};

@@ -10,7 +10,8 @@
 
 namespace corebusy {
 
-// Runs jobs in order. It starts with the first one, and is left behind if it is busy when it goes.
+// Runs jobs in order, on a thread that starts with the first job. If a job is still running, the
+// destructor abandons that thread instead of waiting for it.
 class Worker {
  public:
   Worker();
@@ -22,7 +23,7 @@ class Worker {
   void post(std::function<void()> job);
   // The jobs that have not finished.
   [[nodiscard]] size_t backlog() const;
-  // Both return true if all jobs have finished. Without a limit, it waits as long as its Patience.
+  // Both return true if all jobs have finished. wait() gives up when its Patience is spent.
   bool wait_for(uint64_t limit_ns) const;
   bool wait() const;
 
@@ -49,7 +50,8 @@ auto result_aside(std::string_view destination, Job job) {
 // The CPU time of all workers' finished jobs, which our own process clock leaves out.
 uint64_t workers_cpu_ns();
 
-// If a Worker was left behind, ends the process without closing any file, as that could stall too.
+// If a busy Worker was abandoned, ends the process without closing any file, as that could stall
+// too.
 void exit_if_worker_is_stuck(int status);
 
 }  // namespace corebusy

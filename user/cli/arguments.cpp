@@ -24,7 +24,7 @@ std::string joined(const std::vector<std::string>& lists) {
   return fmt::format("{}", fmt::join(lists, ","));
 }
 
-// Only perf has this option, so a bare number is in perf's unit.
+// --delay comes from perf, so a bare number is in milliseconds, as it is there.
 void apply_delay(const std::string& text, Options& options) {
   const auto milliseconds = parse_number<double>(trim(text));
   if (milliseconds == 0) return;
@@ -72,7 +72,7 @@ void apply_times(const Arguments& arguments, Options& options) {
     options.interval_ns = second_ns;
   if (options.command <= Command::Why && options.interval_ns == 0 && is_open_ended)
     options.duration_ns = second_ns;
-  // A recording has intervals of its own, which are nobody else's business.
+  // `record` always measures in intervals, but reports each one only if -I or -n was given.
   options.view.periodic = options.command == Command::Record
                               ? arguments.interval || options.count > 0
                               : options.interval_ns > 0;
@@ -228,7 +228,7 @@ void apply_arguments(const Arguments& arguments, Options& options) {
     options.thresholds.push_back(parse_threshold(text));
   resolve_event_aliases(options);
   refuse_unused_options(arguments, options);
-  // The wrapped command must not inherit it, or the parent would never see it close.
+  // The wrapped command must not inherit --ready-fd, or the parent would never see it close.
   if (options.ready_fd >= 0 &&
       fcntl(options.ready_fd, F_SETFD, options.ready_fd > STDERR_FILENO ? FD_CLOEXEC : 0) != 0) {
     throw usage_error(

@@ -26,7 +26,7 @@ struct Arguments {
 // Whether the extension of the file stands for that format.
 bool is_named_for(std::string_view path, const Format& format);
 
-// Parses them into `options`, and checks that they go together. Throws a usage Error.
+// Parses `arguments` into `options`, and checks that they go together. Throws a usage Error.
 void apply_arguments(const Arguments& arguments, Options& options);
 
 }  // namespace corebusy

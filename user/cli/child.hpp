@@ -11,7 +11,7 @@
 
 namespace corebusy {
 
-// What we change for ourselves, and a wrapped command must get as it was.
+// Process settings as they were before we changed them. A wrapped command gets these back.
 struct Inheritance {
   sigset_t blocked_signals;
   rlimit open_files;
@@ -21,10 +21,10 @@ struct Inheritance {
 // The wrapped command.
 class Child {
  public:
-  // If it cannot be started, says why, and has ended with 126 or 127.
+  // If the command cannot be run, prints why, and status() is 126 or 127.
   Child(const std::vector<std::string>& command, const Inheritance& inheritance);
 
-  // As a shell gives it; nothing while it runs.
+  // The exit status as a shell gives it; nothing while the command runs.
   [[nodiscard]] std::optional<int> status() const { return status_; }
   // Nothing if it never ran.
   [[nodiscard]] const std::optional<CommandResult>& result() const { return result_; }

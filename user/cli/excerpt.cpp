@@ -24,7 +24,7 @@ std::ifstream open_recording(const std::string& path) {
 
 }  // namespace
 
-// A recorder names its first segment a moment after it has begun to measure.
+// The time in the first segment's name is a moment later than the start of its first window.
 uint64_t Excerpt::exact_start(const Segment& segment) {
   try {
     if (const std::optional<Window> first = File(segment.path).reader.next())
@@ -144,7 +144,7 @@ std::optional<Window> Excerpt::next_in_directory() {
         return window;
       }
     } catch (const Error& error) {
-      // A power cut can damage one segment, and the others are then wanted most.
+      // A power cut can damage one segment, which must not keep the others from being read.
       remarks_.push_back(fmt::format("the rest of a segment is left out: {}", error.what()));
     }
     file_.reset();

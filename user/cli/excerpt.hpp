@@ -14,7 +14,7 @@ class Excerpt {
  public:
   Excerpt(std::string path, std::string from, std::string to);
 
-  // For a directory, what holds for all of the chosen time.
+  // For a directory, what the runs of all chosen segments have in common.
   [[nodiscard]] const Run& run() const { return run_; }
   [[nodiscard]] bool is_directory() const { return is_directory_; }
   [[nodiscard]] bool is_whole_file() const {

@@ -11,7 +11,8 @@
 namespace corebusy {
 namespace {
 
-// Headings such as "Calls/s" have a slash too, but a word follows it.
+// Whether the piece's slash ends an event such as "cpu/event=60,umask=1/". Headings such as
+// "Calls/s" have a slash too, but a word follows it.
 bool closes_event(std::string_view piece) {
   std::string_view rest = piece.substr(piece.find('/') + 1);
   rest.remove_prefix(std::min(rest.find_first_not_of("ukUK"), rest.size()));

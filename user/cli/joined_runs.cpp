@@ -31,7 +31,7 @@ void keep_common(std::vector<std::string>& names, const std::vector<std::string>
 }
 
 // Most flags of a Run say that something was measured, which must hold for all of the time.
-// The other two are caveats, which hold if they do for any of it.
+// code_lacks_events and throttling_is_estimate are caveats, which hold if either run has them.
 void keep_common_flags(Run& joined, const Run& later) {
   const auto join = []<typename T>(T& own, const T& other) {
     if constexpr (std::same_as<T, bool>) own = own && other;

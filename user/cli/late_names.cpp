@@ -46,7 +46,8 @@ class UnnamedCode {
       first_sampled_ns_.try_emplace(process, window.unix_time_ns);
       places_[{frame.dso, frame.symbol}] = {process, location.address};
     }
-    // A name from the time of the recording is the surer one: the address may be in new use since.
+    // A name from the time of the recording is the surer one: the address may have been reused
+    // since.
     for (const Renaming& renaming : window.renamings)
       places_.erase({renaming.dso, renaming.placeholder});
   }
@@ -95,7 +96,7 @@ void LateNames::read_ahead() {
 void LateNames::apply_to(Window& window) {
   if (!may_find_names_) return;
   CodeTables& tables = window.tables;
-  std::set<int> asked;  // whether they still run
+  std::set<int> asked;  // PIDs already checked for still running
   for (const auto& [index, process] : unnamed_locations(window)) {
     if (!has_read_ahead_ && asked.insert(process.first).second && process_of(Host(), process.first))
       read_ahead();

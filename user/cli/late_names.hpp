@@ -14,8 +14,8 @@ class LateNames {
 
   LateNames(std::string path, const Options& options, const Run& run);
 
-  // The first window that could gain a name makes it read ahead through the chosen time, so that
-  // each map is parsed once. A pipe cannot be read twice, and gets no names.
+  // The first window that could gain a name makes this object read ahead through the chosen time,
+  // so that each map is parsed once. A pipe cannot be read twice, and gets no names.
   void apply_to(Window& window);
 
  private:

@@ -9,7 +9,7 @@ namespace corebusy {
 
 // One line on stderr.
 void say(std::string_view message);
-// From now on each such line starts with "# ", for parsers of perf's counts to pass over.
+// After this call, each line of say() starts with "# ", for parsers of perf's counts to pass over.
 void write_messages_as_comments();
 bool messages_are_comments();
 

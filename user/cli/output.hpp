@@ -22,7 +22,7 @@ class Output {
   int standard_fd_;  // -1 if -o chose the place
 };
 
-// It can stall, so it is for a Worker.
+// Reads the file, which can stall, so call it in a Worker.
 void refuse_to_overwrite_recording(const std::string& path);
 
 }  // namespace corebusy

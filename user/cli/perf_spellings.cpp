@@ -16,9 +16,9 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// It applies in the commands that have the option `ours`.
+// An option of perf's and our equivalent. It applies in the commands that have the option `ours`.
 struct Spelling {
-  std::string_view perfs;  // its names
+  std::string_view perfs;  // perf's names for the option, with spaces between
   std::string_view ours;
   std::string_view value{};  // "{}" stands for the value that perf's option takes
 };
@@ -41,7 +41,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {"--log-fd", "--output", "/dev/fd/{}"},
 });
 
-// What corebusy does not do, and the nearest that it does.
+// Options of perf's that have no equivalent, each with the closest alternative.
 constexpr auto nearest_ways = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"-u --uid",
      "give the user's processes, as in -p \"$(pgrep -d, -u USER)\", or their login sessions, as "
@@ -62,7 +62,8 @@ bool is_command(std::string_view word) {
   return std::ranges::count(command_help, word, &CommandHelp::name) > 0;
 }
 
-// So that a stray word, such as a file meant for -o, is a mistake and not a failed run.
+// Only an executable starts a wrapped command, so that a stray word, such as a file meant for -o,
+// is a usage error and not a failed run.
 bool is_program(const std::string& word) {
   const auto is_executable = [](const std::string& path) {
     struct stat info {};
@@ -225,7 +226,8 @@ void translate_perf_command(std::vector<std::string>& words) {
     words[0] = "--dump";
     words.insert(words.begin(), "report");
   }
-  // A bare word could be a mistyped command, and must never run as root by accident.
+  // Only a path implies `stat`. A bare word could be a mistyped command, and must never run as root
+  // by accident.
   if (!name.starts_with('-') && name.find('/') != std::string::npos)
     words.insert(words.begin(), "stat");
 }

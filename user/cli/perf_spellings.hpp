@@ -15,8 +15,8 @@ using OptionLookup = std::function<OptionUse(const std::string& name)>;
 void translate_perf_command(std::vector<std::string>& words);
 
 // `words` follow the command's name. A program among them moves to the start of options.wrapped.
-// The command's own options always keep their meaning. Throws a usage Error that names the nearest
-// way where perf's option has no equivalent.
+// The command's own options always keep their meaning. Throws a usage Error that suggests an
+// alternative if perf's option has no equivalent.
 void translate_perf_options(std::vector<std::string>& words, const OptionLookup& use_of,
                             Options& options);
 

@@ -7,7 +7,7 @@ namespace corebusy {
 
 bool measures_only_command(const Options& options);
 
-// Those in --columns, --sort and --fail-if.
+// The sensors in --columns, --sort and --fail-if.
 std::vector<std::string> sensors_named_in(const Options& options);
 bool asks_for_lost_time(const Options& options);
 

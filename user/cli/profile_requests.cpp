@@ -127,7 +127,8 @@ class ProfileRequests::Job {
     if (pid_ > 0) kill(pid_, SIGKILL);
   }
 
-  // Either the client has gone, or its next request is here, which must wait.
+  // A readable socket means that the client has gone, or has sent its next request, which must
+  // wait.
   void on_client_readable() {
     char next = 0;
     client_watch_.set_paused(true);

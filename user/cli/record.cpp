@@ -57,7 +57,7 @@ int run_record(const Options& options) {
   // A shorter -d is the length of the only interval, however late its edge comes.
   if (options.duration_ns > 0) run.interval_ns = std::min(run.interval_ns, options.duration_ns);
   if (options.repeat > 1) run.repeats = options.repeat;
-  // Columns also choose what is recorded, and then need not suit any one view.
+  // When no report is printed, --columns only chooses what is recorded, and need not suit a view.
   const bool prints = options.view_chosen || options.format_chosen;
   Options shown = options;
   if (!prints) shown.view.columns.clear();

@@ -14,8 +14,8 @@
 namespace corebusy {
 namespace {
 
-// `first_ns` is the length of the first interval. Older recordings tell no more than that, and
-// its edge can be late.
+// `first_ns` is the length of the first interval. For older recordings, which lack
+// Run::interval_ns, it is the only clue, and it is too long if that interval ended late.
 void refuse_to_split_intervals(const Options& options, const Run& run, uint64_t first_ns) {
   constexpr uint64_t lateness_ns = 50'000'000;
   // Intervals that a signal ended have no set length.
@@ -110,7 +110,8 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
     }
     if (options_.view.descriptor().is_sampled) late_names_.apply_to(*window);
     if (splits_runs_) window->command.reset();
-    // An edge can be late, but never early. Counted from another edge, it can be either.
+    // Counted from the run's start, a window can end late but never early. Counted from the start
+    // of an excerpt it can seem early too, so it gets a quarter of its length as slack.
     uint64_t reach_ns = window->elapsed_ns;
     if (!start_ns) start_ns = start_of(*window).elapsed_ns;
     if (!excerpt_.is_whole_file()) reach_ns = growth(reach_ns + window->duration_ns / 4, *start_ns);

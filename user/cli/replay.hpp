@@ -28,7 +28,7 @@ class Replay {
   TaskFilter tasks_;
   Run run_;
   LateNames late_names_;
-  bool splits_runs_;  // of the command, whose own times are then not those of what is shown
+  bool splits_runs_;  // only parts of the command's runs are shown, so its times do not apply
   bool found_chosen_cpu_ = false;
 };
 

@@ -63,7 +63,8 @@ void fit_view(Options& options, const Replay& replay) {
   if (view.view == View::Profile && view.has(Key::Time) && view.has_usual_columns())
     view.columns.emplace_back("+cpu_time_s");
   if (options.compare.empty()) return;
-  // A comparison shows all sides of each field that is chosen.
+  // A comparison shows A, B and their difference for each chosen field, so endings such as "_diff"
+  // are dropped.
   for (std::string& field : view.columns) field.resize(compared_field(field).size());
 }
 

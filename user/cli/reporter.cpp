@@ -132,7 +132,7 @@ void Reporter::print(const Report& report) {
   }
   if (format.notes == Format::Notes::InSentences && !report.is_bare()) return;
   if (format.notes == Format::Notes::InFields) std::erase_if(notes, std::not_fn(&Note::is_warning));
-  // Parsers read that stream whole, and an event's own line says that it is not supported.
+  // Parsers of -x read stderr too, and an event's own line already says that it is not supported.
   if (&format == &separated_format && messages_are_comments()) {
     std::erase_if(notes, [&](const Note& note) {
       const auto is_unsupported = [&](const EventRate& event) {
@@ -149,7 +149,7 @@ void Reporter::print(const Report& report) {
   if (options_.self_cost && !has_room_for_cost) say(own_cost_sentence(report.period));
 }
 
-// Once each time that it starts, as a storm would otherwise fill the log.
+// Warns only when an overload begins, as an NMI storm would otherwise fill the log.
 void Reporter::warn_of_overhead(const Report& report) {
   constexpr double most_percent = 10;
   std::vector<int> cpus;

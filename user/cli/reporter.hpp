@@ -20,14 +20,14 @@ class Reporter {
   void print_to(Output output) { output_.emplace(std::move(output)); }
 
   void stop_printing() { output_.reset(); }
-  // For a command that prints no reports.
+  // For a command that prints no reports: says on stderr why figures are unavailable.
   void explain_on_stderr() { explains_ = true; }
 
   void add(const Window& window);
   // The figures so far, without starting a new period.
   void report_so_far();
   void finish();
-  // Sorted, and not yet cut.
+  // Judges and prints a report whose rows are sorted, but not yet cut to --top.
   void deliver(Report report);
 
   // 0, or 3 if a threshold held, or 4 if one could not be judged.

@@ -71,7 +71,8 @@ int run_serve(const Options& options) {
     rendered.clear();
     reporter.add(window);
     if (textfile && (window.ends_interval || is_first)) textfile->write(metrics());
-    if (std::exchange(is_first, false)) messages.wait_for(second_ns);  // the address, before ready
+    // Print the address before --ready-fd.
+    if (std::exchange(is_first, false)) messages.wait_for(second_ns);
   };
   if (server) say(fmt::format("serving http://{}/metrics", server->address()));
   // A first window at once, so that there is something to read as soon as we are ready.

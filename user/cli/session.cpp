@@ -25,7 +25,7 @@ Fd take_over_process(Command command, Inheritance& inheritance) {
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&wanted, SIGHUP);  // else we are under nohup
-  // If ignored, it would leave no exit status.
+  // If SIGCHLD were ignored, the kernel would discard the wrapped command's exit status.
   inheritance.child_signal_action = std::signal(SIGCHLD, SIG_DFL);
   sigset_t blocked = wanted;
   sigaddset(&blocked, SIGPIPE);
@@ -100,7 +100,8 @@ int Session::run(Listeners listeners) {
       listeners_.on_end();
     }
   } catch (const Error& error) {
-    // Our trouble is no reason to cut the command short, and its own failure comes first.
+    // An error of ours must not cut the wrapped command short. If the command fails too, its exit
+    // status wins.
     const int status = wait_for_child();
     if (error.kind() == Error::Kind::ClosedPipe) return status;
     if (status == 0) throw;
@@ -217,7 +218,8 @@ void Session::on_alarm() {
   schedule();
 }
 
-// In a storm of execs, waking for each notice would cost more than the notices.
+// Serves the collector between windows. In a storm of execs, waking for each notice would cost more
+// than the notices, so the watch pauses when they come close together.
 void Session::on_attention() {
   constexpr uint64_t pause_ns = 3'000'000;
   if (!collector_ || !attention_) return;
@@ -246,7 +248,7 @@ void Session::on_signal() {
     const bool only_we_got_it =
         info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid());
     if (only_we_got_it) child_->signal(info.ssi_signo);
-    // It gets a moment to end.
+    // The command gets a second to end before we stop measuring.
     if (!std::exchange(interrupted_, true)) end_ns_ = clock_ns() + second_ns;
     schedule();
   }

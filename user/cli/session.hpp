@@ -25,7 +25,7 @@ class Session {
     bool starts_with_window = false;
   };
 
-  // From here on, signals wait for run().
+  // Blocks the signals that we act on. They stay pending until run() reads them.
   explicit Session(const Options& options);
 
   // Starts measuring, or starts anew. The result lives until the next call.
@@ -34,7 +34,7 @@ class Session {
   int run(Listeners listeners);
 
   [[nodiscard]] EventLoop& loop() { return loop_; }
-  // A window that is shorter than `least_ns` is left to grow.
+  // Ends the current window, unless it is still shorter than `least_ns`.
   void collect_now(uint64_t least_ns = 0);
   void end();
 
@@ -48,7 +48,7 @@ class Session {
   void on_child_ended();
   void watch_targets();
   void announce_ready() const;
-  // Ends it when the time is up. Returns its status.
+  // Sends the wrapped command SIGTERM once the time of -d or -n is up. Returns its exit status.
   int wait_for_child();
 
   const Options& options_;

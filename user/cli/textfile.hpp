@@ -19,7 +19,7 @@ class Textfile {
   // Waits until the last content has been written. True if the file is up to date.
   bool finish();
 
-  // The contents that never reached the file.
+  // How many updates never reached the file.
   [[nodiscard]] uint64_t dropped() const { return dropped_; }
 
  private:

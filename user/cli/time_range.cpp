@@ -40,7 +40,7 @@ struct ClockTime {
     return std::clamp<time_t>(seconds, 0, 9'000'000'000) * second_ns + fraction_ns;
   }
 
-  // The last time that clocks showed it, up to `latest_ns`.
+  // The last Unix time at which clocks showed this time of day, up to `latest_ns`.
   [[nodiscard]] uint64_t last_before(uint64_t latest_ns) const {
     const time_t seconds = latest_ns / second_ns + zone_s.value_or(0);
     tm day{};
@@ -79,7 +79,8 @@ uint64_t parse_offset(std::string_view text) {
   return is_zero ? 0 : parse_duration(text).count();
 }
 
-// A time of day is the last one in the recording, or else the one nearest to it.
+// A time of day means its last occurrence in the recording, or else the one nearest to the
+// recording.
 uint64_t place_time_of_day(const ClockTime& time, Instant start, std::optional<Instant> end) {
   const uint64_t end_ns = end ? end->unix_time_ns : start.unix_time_ns;
   const uint64_t last_ns = time.last_before(end_ns);
@@ -119,7 +120,8 @@ TimeRange::TimeRange(const std::string& from, const std::string& to, Instant sta
     return limit.ns - start.*limit.clock + start.unix_time_ns;
   };
   if (unix_ns(*from_) < unix_ns(*to_)) return;
-  // A day's recording holds yesterday's 03:15, and today's may not have come yet.
+  // --to may have been placed on the day before --from, as when today's 03:15 has not come yet. So
+  // it is placed again, within 12 hours of --from.
   const std::optional<ClockTime> time = parse_clock_time(std::string(trim(to)));
   if (time && !time->has_date) to_->ns = time->last_before(unix_ns(*from_) + day_ns / 2);
   if (unix_ns(*from_) >= unix_ns(*to_))

@@ -14,7 +14,7 @@ std::string printable(std::string_view bytes);
 std::string printable_without(std::string_view bytes, std::string_view separator);
 // Escapes only invalid UTF-8, as JSON has its own way for the rest. With the quotes.
 std::string json_string(std::string_view bytes);
-// Also keeps a spreadsheet from taking it for a formula.
+// Also keeps a spreadsheet from taking the field for a formula.
 std::string csv_field(std::string_view bytes);
 std::string xml_text(std::string_view bytes);
 std::string prometheus_label(std::string_view bytes);

@@ -43,7 +43,7 @@ class EarlierWeights {
     for (const std::string_view name : flame.path) node = children_.at({node, name});
     return weights_[node];
   }
-  // Of the stacks that the second graph does not show to their end.
+  // The first recording's weight in the stacks that the second graph does not show to their end.
   [[nodiscard]] double without_box() const { return without_box_; }
 
  private:

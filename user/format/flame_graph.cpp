@@ -78,7 +78,7 @@ draw();
 search(new URLSearchParams(location.search).get('s') ?? '');
 )";
 
-// For viewers that run no script, at a usual width.
+// Cuts a name to fit its box in a graph 1,000 pixels wide, for viewers that run no script.
 std::string fitted_label(std::string_view name, double percent) {
   constexpr double letters_per_percent = 1000 / 6.7 / 100;
   const auto room = static_cast<ptrdiff_t>(percent * letters_per_percent) - 1;

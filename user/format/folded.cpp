@@ -21,7 +21,7 @@ std::string folded_name(std::string_view raw) {
 std::string render_folded(const Report& report, const Page& page) {
   const bool counts_time = report.run.sample_on.empty();
   const RootedStacks stacks(report, folded_name, ';');
-  // Readers add up equal stacks, so each interval's get its time for a root.
+  // Readers add up equal stacks, so the interval's time is made the root frame to keep them apart.
   const std::string root =
       report.options.periodic ? utc_text(report.period.unix_time_ns) + ';' : "";
   std::string text;

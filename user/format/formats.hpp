@@ -21,7 +21,8 @@ struct Page {
   std::function<void(std::string_view)> write;  // null keeps all text in memory
   const Timeline* timeline = nullptr;           // which html needs
 
-  // Writes all but the last byte of a text of many megabytes, and takes that off it.
+  // Once `text` has many megabytes, writes it out and erases it. The last byte stays, as JsonWriter
+  // looks at it to place commas.
   void write_if_long(std::string& text) const;
 };
 

@@ -9,7 +9,7 @@
 namespace corebusy {
 namespace {
 
-// The build makes this of the files in page/ and the chart library.
+// The build makes this template from the files in page/ and the chart library.
 constexpr unsigned char page_template[] = {
 #include "page.html.inc"
 };

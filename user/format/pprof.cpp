@@ -16,7 +16,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-// The field numbers of Profile. Those of the small messages are their positions.
+// The field numbers of Profile. The smaller messages get theirs from numbers_message().
 enum ProfileField : uint32_t {
   SampleTypeField = 1,
   SampleField = 2,
@@ -226,7 +226,8 @@ class PprofWriter {
     return entry->second;
   }
 
-  // It says that the names, files, lines and inlined functions are there, so no reader seeks them.
+  // The mapping's four flags say that names, files, lines and inlined functions are present, so
+  // that no reader looks them up again.
   uint64_t mapping_of(const Frame& frame) {
     const Origin& origin = report_.origins[frame.origin];
     const std::pair key(text(origin.path.empty() ? frame.dso : origin.path), text(origin.build_id));
@@ -240,7 +241,7 @@ class PprofWriter {
     return entry->second;
   }
 
-  // Readers take the first for the main program.
+  // Readers take the first mapping for the main program.
   const std::vector<Mapping>& mappings_by_weight() {
     std::ranges::sort(mappings_, std::greater{}, [](const Mapping& mapping) {
       return std::pair(mapping.is_program, mapping.locations);

@@ -16,7 +16,8 @@ bool is_in(const auto& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-// Whether the reader would miss it. Which counters are behind the figures is a matter for `check`.
+// Whether the reader of this report would miss what the note is about. Which counters are behind
+// the figures is a matter for `check`.
 bool matters(const Report& report, const Note& note) {
   const Format::Shape shape = report.options.shape();
   const ViewDescriptor& view = report.options.descriptor();
@@ -29,7 +30,7 @@ bool matters(const Report& report, const Note& note) {
   if (is_in(report.event_names, note.subject))
     return shape != Format::Shape::Flat || has_column(report.columns);
   if (role < role_names.size() || is_in(report.run.events, note.subject)) return false;
-  if (is_about(note, Topic::Probe)) return false;  // it is the reason given for Freq, if any
+  if (is_about(note, Topic::Probe)) return false;  // the note on Freq repeats this reason
   if (is_about(note, Topic::KernelSymbols)) return view.is_sampled;
   if (shape == Format::Shape::Fixed)
     return !is_about(note, Topic::Nmi) && !has_column(report.all_columns);

@@ -45,7 +45,8 @@ std::string event_value(const EventRate& event) {
                event.is_clock || event.has_fraction ? 2 : 0);
 }
 
-// Only the total's is known. As in perf, it is zero for an event that counted nothing.
+// The spread between runs is known only for the total. As in perf, it is zero for an event that
+// counted nothing.
 std::string spread_field(const Report& report, const Row& row, size_t event, bool has_counts) {
   if (!has_counts) return "0.00%";
   const Figure percent =

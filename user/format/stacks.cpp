@@ -103,7 +103,8 @@ RootedStacks::RootedStacks(const Report& report, Spelling spell, char joiner) : 
   sort_lines(joiner);
 }
 
-// Each name has two places in the order: at the end of a line, and followed by the joiner.
+// Sorts the lines as their joined text would sort, without building that text. So each name has two
+// ranks: one at the end of a line, and one followed by the joiner.
 void RootedStacks::sort_lines(char joiner) {
   std::vector<std::pair<std::string, uint32_t>> pieces;
   for (const std::string& name : names_) {

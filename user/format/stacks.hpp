@@ -8,7 +8,7 @@ enum class CodeKind : uint8_t { None, User, Inlined, Generated, Kernel };
 
 // The row's stacks, heaviest first, as indexes into Report::stacks.
 std::vector<uint32_t> heaviest_stacks(const Report& report, const Row& row);
-// Outermost first. The kernel's end in "_[k]", and inlined ones in "_[i]".
+// Outermost first. Kernel frames end in "_[k]", and inlined ones in "_[i]".
 std::vector<std::string> frame_names(const Report& report, uint32_t stack);
 
 // Every row's stacks, each below the row's CPU, cgroup and command, as a flame graph has them.

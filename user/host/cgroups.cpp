@@ -61,7 +61,7 @@ struct Mount {
   std::string root;
   int levels_up = 0;  // from the root of our cgroup namespace, before `root` leads down
 
-  // Of two mounts of a hierarchy, the lesser shows more.
+  // Of two mounts of a hierarchy, the one with the lower value shows more of the tree.
   [[nodiscard]] auto narrowness() const {
     const int levels_down = root == "/" ? 0 : static_cast<int>(std::ranges::count(root, '/'));
     return std::pair(levels_down - levels_up, levels_down);
@@ -192,7 +192,8 @@ std::string CgroupPaths::path(uint64_t key) {
     found = known_path(key);
   }
   if (found) return *found;
-  // Outside our cgroup namespace, or gone unseen. Remember that, so as not to scan each window.
+  // The cgroup is outside our namespace, or was removed before we saw it. Remember that, so as not
+  // to scan each window.
   entries_[key] = {.name = std::string(unnamed_cgroup)};
   forget_later(key);
   return std::string(unnamed_cgroup);

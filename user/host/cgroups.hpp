@@ -17,7 +17,7 @@ struct Hierarchy {
   uint64_t number = 0;
 };
 
-// In the order that the BPF programs use. A joint cpu,cpuacct mount stands only as cpu.
+// In the order that the BPF programs use. A joint cpu,cpuacct mount is listed only as cpu.
 using Hierarchies = std::array<std::optional<Hierarchy>, CB_HIERARCHIES>;
 Hierarchies find_hierarchies(const Host& host);
 

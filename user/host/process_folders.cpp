@@ -36,7 +36,7 @@ std::optional<ProcessOrigin> parse_process_origin(std::string_view line) {
 ProcessFolders::ProcessFolders(Host host)
     : host_(std::move(host)), proc_is_ours_(proc_is_ours(host_)) {}
 
-// The description of a pidfd gives the PID as the /proc that is asked numbers it.
+// The fdinfo of a pidfd gives the PID in the namespace for which /proc was mounted.
 std::optional<uint32_t> ProcessFolders::shown_pid(uint32_t pid) const {
   if (proc_is_ours_) return pid;
   const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
@@ -79,7 +79,8 @@ std::optional<uint32_t> ProcessFolders::forked_from(uint32_t pid) const {
 }
 
 int64_t clock_offset_ns(const Host& host, std::string_view clock) {
-  // The offsets are those of our children, which differ if we were left behind by `unshare -T`.
+  // timens_offsets describes the time namespace of our children. After `unshare -T` without a fork,
+  // that is not our own.
   if (link_target(host.path("/proc/self/ns/time")) !=
       link_target(host.path("/proc/self/ns/time_for_children"))) {
     return 0;

@@ -16,7 +16,7 @@ struct ProcessOrigin {
   uint32_t parent = 0;  // as /proc numbers it
   bool has_executed = false;
   uint64_t start_ns = 0;     // on our CLOCK_BOOTTIME, rounded down to a tick
-  uint64_t stack_start = 0;  // a fork keeps it, and an exec draws it anew
+  uint64_t stack_start = 0;  // a fork keeps this address, and an exec randomises it
 };
 
 // Reads a /proc/PID/stat line. Its columns are those after the name, which may hold anything.

@@ -64,7 +64,7 @@ std::map<SensorPlace, std::string> cpu_sensors(const Host& host, const Dies& die
       ++die;
     }
   }
-  // Zen 1 has one for each die.
+  // Zen 1 has a k10temp device for each die, and only each socket's first is used.
   const size_t sockets = dies.empty() ? 1 : std::max(dies.rbegin()->first, 0) + 1;
   const size_t per_socket = std::max<size_t>(amd_by_address.size() / sockets, 1);
   for (size_t device = 0; const auto& [address, input] : amd_by_address)

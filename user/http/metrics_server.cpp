@@ -24,7 +24,7 @@ constexpr size_t most_connections = 64;
 constexpr size_t most_header_bytes = 8192;
 constexpr uint64_t request_time_ns = 10'000'000'000;
 
-// The server clears a stream's callbacks when it is done with the connection.
+// libevent's HTTP server clears a stream's callbacks when it is done with the connection.
 bool is_closed(bufferevent* stream) {
   bufferevent_event_cb on_event = nullptr;
   bufferevent_getcb(stream, nullptr, nullptr, &on_event, nullptr);
@@ -43,7 +43,7 @@ void set_socket_options(int listener) {
   set(IPPROTO_TCP, TCP_USER_TIMEOUT, request_time_ns / 1'000'000);  // holds after we close, too
 }
 
-// An ordinary close would leave them in the kernel, beyond our limit on connections.
+// An ordinary close would leave unsent answers in the kernel, beyond our limit on connections.
 void drop_unsent_answers_on_close(int socket) {
   int unsent = 0;
   const linger reset{.l_onoff = 1, .l_linger = 0};
@@ -81,7 +81,7 @@ MetricsServer::MetricsServer(EventLoop& loop, std::string_view address,
       http_(evhttp_new(loop.base()), evhttp_free),
       sweep_(loop, [this] { enforce_limits(); }) {
   if (!http_) throw system_error("cannot start the HTTP server");
-  event_set_log_callback([](int, const char*) {});  // it would log what clients send
+  event_set_log_callback([](int, const char*) {});  // libevent would log what clients send
   evhttp_set_max_headers_size(http_.get(), most_header_bytes);
   evhttp_set_max_body_size(http_.get(), 0);
   evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);

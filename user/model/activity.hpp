@@ -31,14 +31,14 @@ struct Activity {
   uint64_t nmi_ns = 0;
   std::array<Count, role_names.size()> roles{};
   std::vector<Count> events;  // in the order of Run::events
-  // A task's time as the kernel accounts it. The rates above are of busy_ns all the same.
+  // A task's time as the kernel accounts it. The counts above still belong to busy_ns.
   std::optional<uint64_t> billed_ns;
   std::vector<Delays> delays;  // one or none; held apart, so that the rows of a profile stay small
 
   Activity& operator+=(const Activity& more);
 };
 
-// Right across a wrap, and 0 for a total that fell.
+// `later - earlier`. It is correct across a 64-bit wrap, and 0 for a total that fell.
 uint64_t growth(uint64_t later, uint64_t earlier);
 
 }  // namespace corebusy

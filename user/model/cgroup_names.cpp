@@ -22,7 +22,8 @@ constexpr size_t id_size = 64;
 std::string_view container_id(std::string_view part) {
   const std::string_view stem = without_unit_suffix(part);
   if (stem.size() < id_size || !is_hex(stem.substr(stem.size() - id_size))) return "";
-  if (stem.substr(0, stem.size() - id_size).ends_with("conmon-")) return "";  // a monitor beside it
+  // conmon is the monitor that runs beside a container, under the same id.
+  if (stem.substr(0, stem.size() - id_size).ends_with("conmon-")) return "";
   return stem.substr(stem.size() - id_size);
 }
 

@@ -7,7 +7,7 @@ namespace corebusy {
 
 // The container, pod or unit that a cgroup's path names, such as "docker:0123456789ab"; else empty.
 std::string short_cgroup_name(std::string_view path);
-// For people: the path, but from a container or pod on where it has one, as
+// The path for people. The part up to a container or pod becomes its short name, as in
 // "docker:0123456789ab/init".
 std::string cgroup_label(std::string_view path);
 // True if the path ends at a container whose id starts with `text`. A runtime may come first, as in

@@ -26,7 +26,8 @@ struct Delays {
   uint64_t softirq_ns = 0;
   uint64_t nmi_ns = 0;
   std::optional<uint64_t> steal_ns;  // its share of the CPU's, where that was read
-  uint64_t harmless_irq_ns = 0;      // these two came in idle, or were a kernel thread's own work
+  // These two delayed nobody: they came while idle, or were a kernel thread's own work.
+  uint64_t harmless_irq_ns = 0;
   uint64_t harmless_softirq_ns = 0;
   uint64_t sleeping_ns = 0;
   uint64_t io_wait_ns = 0;

@@ -10,7 +10,8 @@ namespace {
 // Some hypervisors offer counters that say they run, yet barely move. No real core is this slow.
 constexpr double least_cycles_per_busy_ns = 0.02;
 constexpr double least_instructions_per_busy_ns = 0.0001;
-// Others make them leap. The clock and the counters are not read at quite the same instant.
+// Other hypervisors make counters leap. The upper limit has some slack, as the clock and the
+// counters are not read at quite the same instant.
 constexpr double most_cycles_per_ns = 10;
 constexpr double most_read_skew_ns = 1e6;
 
@@ -200,7 +201,7 @@ Usage usage_of(const HandlerWindow& handler) {
   usage.max_ns = handler.max_ns;
   for (const Bucket& bucket : handler.histogram) usage.histogram.add(bucket.index, bucket.count);
   if (handler.name == "perf_event_nmi_handler" || handler.name == "perf_ibs_nmi_handler") {
-    usage.sampling_calls = usage.handled;  // each is also offered the other's NMIs
+    usage.sampling_calls = usage.handled;  // not all calls: each gets the other's NMIs too
     usage.sampling_ns = usage.nmi_ns;
   }
   return usage;

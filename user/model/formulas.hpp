@@ -16,7 +16,7 @@ struct Reference {
 
 Reference reference_of(const CpuWindow& cpu);
 
-// Those of a window's CPUs.
+// The Reference of each CPU in a window.
 class References {
  public:
   explicit References(const Window& window);

@@ -6,8 +6,8 @@
 
 namespace corebusy {
 
-// The least duration in a bucket. Each power of two has eight, so a bucket's middle is within
-// 6.25% of all that it holds.
+// The least duration in a bucket. Each power of two has eight buckets, so a bucket's middle is
+// within 6.25% of all that it holds.
 uint64_t nmi_bucket_floor(size_t index);
 
 struct Bucket {

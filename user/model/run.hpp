@@ -77,7 +77,7 @@ struct Run {
   uint32_t repeats = 0;   // of the command, if it is run more than once
   bool has_lost_time = false;
   bool throttling_is_estimate = false;
-  bool times_sleep = false;  // which takes a filter on tasks
+  bool times_sleep = false;  // sleep is timed only with a filter on tasks
   std::vector<EventUnit> event_units;
   uint64_t interval_ns = 0;  // 0 if there is none, or it is unknown
 };

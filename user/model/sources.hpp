@@ -20,7 +20,8 @@ std::string source_names(unsigned sources);
 
 // The sources that a run may take its figures from.
 struct SourceOrder {
-  // Best first. Empty in recordings from before the order was saved, which then keep theirs.
+  // Best first. Empty in recordings from before the order was saved, which get the first release's
+  // order.
   std::vector<uint32_t> freq;
   std::vector<uint32_t> cpu;
   uint32_t estimates = 0;  // those that give only an estimate here, as the probe always does

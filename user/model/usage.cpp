@@ -80,7 +80,8 @@ void Usage::divide(double runs) {
   }
 }
 
-// Among short intervals it is read seldom, and may then stand for far more than this time.
+// With short intervals, steal time is not read in each one, so a reading may cover far more time
+// than this Usage does.
 Figure Usage::steal_percent(double duration_ns) const {
   if (duration_ns < shortest_steal_ns || steal_span_ns > 2 * wall_ns) return std::nullopt;
   return ratio(steal_ns, steal_span_ns, 100);

@@ -88,14 +88,14 @@ struct Usage {
     return (core_busy_sources & (FromProbe | estimated_sources)) != 0;
   }
   [[nodiscard]] Figure steal_percent(double duration_ns) const;
-  // Unknown where the cause cannot be measured, except for NMIs, of which the run tells that.
+  // Unknown where the cause cannot be measured. NMIs are the exception: check Run::nmis_observed.
   [[nodiscard]] Figure lost_ns(Cause cause) const;
-  // To all causes that are known.
+  // The time lost to all causes that are known.
   [[nodiscard]] Figure lost_ns() const;
   // The running time, split as the kernel's ticks fell.
   [[nodiscard]] Figure user_ns() const;
   [[nodiscard]] Figure system_ns() const;
-  // By the field of each of the three figures.
+  // The Source bits of Freq, CPU% and CORE_BUSY%, by field name.
   [[nodiscard]] std::array<std::pair<std::string_view, unsigned>, 3> sources() const {
     return {{{"freq_mhz", freq_sources},
              {"cpu_percent", cpu_sources},

@@ -102,7 +102,8 @@ struct Window {
   uint64_t self_cpu_ns = 0;
   std::vector<ProgramCost> programs;
   std::optional<CommandResult> command;
-  // Set where they are no longer the run's, such as "cpu-clock" or "cycles+cpu-clock".
+  // Set only where the sampler differs from the Run's. The event is such as "cpu-clock" or
+  // "cycles+cpu-clock".
   std::string sample_event;
   uint32_t sample_rate = 0;
   std::vector<Culprit> culprits;

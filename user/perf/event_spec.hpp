@@ -26,7 +26,8 @@ struct EventSpec {
   [[nodiscard]] bool is_software(uint64_t software_config) const;
 };
 
-// The path of a directory's entry, matched without regard to case. Never one of the user's making.
+// The path of a directory's entry, matched without regard to case. `name` cannot lead out of the
+// directory; without a match, the path is one that does not exist.
 std::string entry_named(const Host& host, const std::string& directory, std::string_view name);
 
 // Splits at the commas that are not inside "pmu/.../". A group, "{a,b}:u", gives a:u and b:u.

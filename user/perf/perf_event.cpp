@@ -22,7 +22,7 @@ perf_event_attr attributes_for(const EventSpec& event, const std::vector<CorePmu
   // arm64 finds the CPU's PMU by itself, and before Linux 6.6 refuses to be told.
   const CorePmu* pmu = pmu_of_cpu(pmus, cpu);
   attributes.exclude_guest = pmu != nullptr && event.uses_hardware_counter &&
-                             pmu->name.starts_with("apple_");  // or it refuses
+                             pmu->name.starts_with("apple_");  // Apple's PMU requires it
   if (pmu == nullptr || !pmu->name.starts_with("cpu_")) return attributes;
   if (event.type == PERF_TYPE_HARDWARE || event.type == PERF_TYPE_HW_CACHE) {
     attributes.config |= uint64_t{pmu->type} << PERF_PMU_TYPE_SHIFT;

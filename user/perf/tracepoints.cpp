@@ -23,7 +23,7 @@ std::optional<EventSpec> tracepoint_event(const Host& host, std::string_view nam
   const auto is_word = [](std::string_view text) {
     return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == text.npos;
   };
-  // Modifiers after a mistyped name are no tracepoint.
+  // A short second part, as in "cylces:u", is taken for modifiers after a mistyped name.
   if (parts.size() != 2 || !is_word(parts[0]) || !is_word(parts[1]) || parts[1].size() <= 3)
     return std::nullopt;
   EventSpec event{.name = fmt::format("{}:{}", parts[0], parts[1]), .type = PERF_TYPE_TRACEPOINT};

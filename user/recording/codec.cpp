@@ -31,7 +31,7 @@ void check_code(const Window& window) {
   }
 }
 
-// What the reports rely on without checking.
+// Checks the limits and indexes that reports rely on without checking them again.
 void check_references(const Entry& entry) {
   if (entry.run &&
       (entry.run->events.size() > CB_MAX_COUNTERS || entry.run->sensors.size() > CB_MAX_COUNTERS ||

@@ -114,7 +114,8 @@ std::optional<uint64_t> RecordingReader::find_frame(uint64_t from, uint64_t befo
   return std::nullopt;
 }
 
-// Nothing unless a sound window is there, and another frame follows: a name may look like a frame.
+// Nothing unless a sound window is there, and another frame follows: bytes within a frame, such as
+// a name, can look like the start of one.
 std::optional<Window> RecordingReader::window_at(uint64_t offset) {
   seek(offset);
   try {

@@ -63,7 +63,8 @@ std::vector<Segment> list_segments(const std::string& directory) {
     if (auto segment = segment_at(entry.path())) segments.push_back(std::move(*segment));
   }
   std::ranges::sort(segments, {}, &Segment::number);
-  // A copy has a later time of writing than the segment had.
+  // Durations come from modification times, which copying a segment makes later. So each is capped
+  // at the start of the next segment.
   for (size_t i = 1; i < segments.size(); i++) {
     Segment& earlier = segments[i - 1];
     earlier.duration_ns =
@@ -80,7 +81,8 @@ SegmentWriter::SegmentWriter(std::string directory, const Run& run, Retention re
   for (Segment& segment :
        result_aside(directory_, [path = directory_] { return list_segments(path); })) {
     next_number_ = segment.number + 1;
-    // An empty one is what kill -9 or a full disk can leave.
+    // A file that is not a recording is never deleted, unless it is empty, as after kill -9 or on a
+    // full disk.
     if (segment.size > 0 &&
         !result_aside(directory_, [path = segment.path] { return is_recording(path); })) {
       continue;
@@ -122,7 +124,7 @@ void SegmentWriter::count_growth(uint64_t duration_ns) {
   if (writer_) kept_bytes_ += writer_->size() - std::exchange(segment.size, writer_->size());
 }
 
-// A segment is deleted whole, so it is a small part of what is kept.
+// A segment is deleted whole, so it must be a small part of what is kept.
 bool SegmentWriter::is_segment_full() const {
   constexpr uint64_t parts = 16;
   constexpr uint64_t longest_ns = 3600 * second_ns;

@@ -20,7 +20,7 @@ std::vector<Segment> list_segments(const std::string& directory);
 
 // How much to keep. 0 sets no limit.
 struct Retention {
-  uint64_t ns = 0;  // of recorded time, so that an outage does not age what led up to it
+  uint64_t ns = 0;  // of recorded time, so that an outage does not expire the segments before it
   uint64_t bytes = 0;
 };
 

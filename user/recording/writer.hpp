@@ -37,7 +37,7 @@ class RecordingWriter {
   Sink sink_;
 };
 
-// It can stall, so it is for a Worker.
+// Reads the file, which can stall, so call it in a Worker.
 bool is_recording(const std::string& path);
 
 }  // namespace corebusy

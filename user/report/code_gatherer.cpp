@@ -87,7 +87,7 @@ class CodeGatherer : public Gatherer {
         frames_(4 * scope.limits.rows, scope.options.keeps_origins()) {}
 
   void add(const Window& window, const CpuSums& /*cpus*/) override {
-    if (stacks_.use_count() > 1) stacks_ = std::make_shared<StackTable>(*stacks_);  // a report's
+    if (stacks_.use_count() > 1) stacks_ = std::make_shared<StackTable>(*stacks_);  // copy on write
     const References references(window);
     WindowFrames frames(window.tables, frames_);
     bool has_samples = false;

@@ -6,7 +6,8 @@
 namespace corebusy {
 namespace {
 
-// The endings of the fields that a comparison makes of each figure, the longer before its tail.
+// The endings of the fields that a comparison makes of each figure, with "_significant_diff" before
+// "_diff", as the first match wins.
 constexpr auto endings =
     std::to_array<std::string_view>({"_significant_percent", "_significant_diff", "_significant",
                                      "_noise", "_change_percent", "_diff", "_a", "_b"});
@@ -83,8 +84,9 @@ bool ranks_by_change(const Report& report) {
   return report.kind == CodeRows || report.options.by_tasks();
 }
 
-// The noise in each of work_columns(), by field. Rows have it for their CPU time.
-// Chance gets 1% for all rows together, however many, and 0.5% for each of the three totals.
+// The noise in each of work_columns(), by field. Rows have a noise only for their CPU time. The
+// probability of a false alarm is 1% for all rows together, however many, and 0.5% for each of the
+// three totals.
 std::map<std::string, RowFigure> noise_of(const Report& both, const Variation& first,
                                           const Variation& second) {
   const auto of_rows = std::make_shared<std::unordered_map<RowKey, Figure, RowKeyHash>>();
@@ -94,7 +96,8 @@ std::map<std::string, RowFigure> noise_of(const Report& both, const Variation& f
   };
   const double step_s =
       std::max(resolution_s(both.total.usage), resolution_s(both.total.twin->usage));
-  // The scheduler's choice of CPU lasts across runs, so they do not show how much it varies.
+  // The scheduler's choice of CPU lasts across runs, so the runs understate the noise of a row per
+  // CPU.
   const bool tests_rows = ranks_by_change(both) && !both.options.has(Key::Cpu);
   for (const Row& row : tests_rows ? std::span(both.rows) : std::span<const Row>()) {
     if (Figure noise = row_test.noise(first.of_row(row.key), second.of_row(row.key), step_s))

@@ -56,7 +56,7 @@ Listing totals(const Report& report, bool knows_noise) {
   return listing;
 }
 
-// Then no row of the one has a match in the other.
+// If the commands' names differ, no row of one recording has a match in the other.
 bool commands_differ_in_name(const Report& a, const Report& b) {
   if (a.kind != CodeRows || a.options.by_chosen || a.period.command_runs == 0) return false;
   const auto own_time = [](const Row& row) { return row.label.empty() ? row.usage.cpu_ns : 0; };

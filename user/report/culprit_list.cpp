@@ -11,7 +11,7 @@ namespace {
 constexpr size_t most_kept = 4096;
 constexpr size_t most_named = 10;  // for each cause
 
-// -1 unless nearly all of the time was on one.
+// The CPU that had nearly all of the time, or else -1.
 int main_cpu(const std::map<int, uint64_t>& ns_by_cpu, uint64_t all_ns) {
   for (const auto& [cpu, ns] : ns_by_cpu) {
     if (ns >= 0.95 * all_ns) return cpu;
@@ -51,7 +51,7 @@ std::vector<Culprit> CulpritList::main_ones(const Usage& total, double runs) con
       Culprit& culprit = named.emplace_back(sum->culprit);
       culprit.cpu = main_cpu(sum->ns_by_cpu, culprit.ns);
       culprit.sampled_ns /= runs;
-      // Culprits are read a moment after the edge, so they can be a little ahead.
+      // Culprits are read a moment after the window ends, so they can exceed their cause's time.
       culprit.ns = std::min<double>(culprit.ns / runs, left_ns);
       left_ns -= culprit.ns;
     }

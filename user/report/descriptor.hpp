@@ -31,7 +31,7 @@ struct ViewDescriptor {
   std::vector<std::string> (*event_names)(const Run& run, RowKind kind) = nullptr;
   // Adds the reasons for its unknown figures to the report's notes.
   void (*explain)(Report& report) = nullptr;
-  std::optional<Topic> told_in_sections;  // so that people need no note on it
+  std::optional<Topic> told_in_sections;  // the sections explain it, so tables omit its note
 
   Sections (*sections)(const Report& report, bool is_first);
 };

@@ -29,8 +29,8 @@ struct Setting {
 struct Traits {
   bool (*is_estimate)(const Row& row) = nullptr;
   bool (*exists)(const Setting& setting) = nullptr;  // null for always
-  // Where this fails, tables say why once, rather than fill a column with dashes. It is not
-  // exported then either.
+  // If this returns false, the figure is not exported, and tables say why once instead of filling a
+  // column with dashes.
   bool (*can_be_known)(const Run& run) = nullptr;
   unsigned compared = 0;  // the kinds of row whose table of a comparison has it
   Export exports[2]{};

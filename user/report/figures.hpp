@@ -4,7 +4,8 @@
 
 namespace corebusy {
 
-// A sum behind a figure, for export. Whoever reads it divides, over any time and any rows.
+// A sum behind a figure, for export. A query divides two such sums to get the figure over any time
+// and any rows.
 struct Series {
   std::string name;  // follows a prefix for the kind of row
   std::string help;

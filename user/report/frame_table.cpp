@@ -30,7 +30,7 @@ void FrameTable::rename(const Renaming& renaming) {
   indexes_.try_emplace(frame, unnamed.mapped());
 }
 
-// Version 1 recordings have no hints, and so keep the row per address that they always had.
+// Version 1 recordings have no hints, so their unnamed code keeps a row for each address.
 std::vector<Frame> FrameTable::shown_frames() const {
   std::vector<Frame> shown = frames_;
   for (Frame& frame : shown) {

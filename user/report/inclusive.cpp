@@ -56,7 +56,7 @@ class InclusiveSums {
       Row& row = report_.rows[index];
       const auto found = functions_.numbers.find({row.key.dso, row.key.symbol, row.key.kernel});
       const double held = found != functions_.numbers.end() ? take(found->second) : 0;
-      // Its own time is more only if stacks found no room.
+      // A row's own weight exceeds that of its stacks only if some did not fit the stack table.
       row.inclusive_percent = percent(std::max(held, weight_of(row.usage, report_.run)));
     }
     for (const uint32_t function : std::exchange(seen_, {}))
@@ -86,7 +86,8 @@ class InclusiveSums {
     return ratio(weight, weight_of(report_.total.usage, report_.run), 100).value_or(0);
   }
 
-  // A table would be mostly small callers, and a flame graph has them all anyway.
+  // Adds a row for a function that was only ever a caller. Small ones would swamp a table, and a
+  // flame graph shows them all anyway.
   void add_caller(uint32_t sibling, uint32_t function, double share) {
     constexpr double least_percent_in_table = 0.5;
     const ViewOptions& options = report_.options;

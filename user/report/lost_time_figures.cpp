@@ -21,7 +21,7 @@ Figure running_ns(const Usage& usage) {
 Figure seconds(Figure ns) { return ratio(ns, 1e9); }
 Figure of_row(Figure ns, const Usage& usage) { return ratio(ns, usage.wall_ns, 100); }
 
-// Who wanted nothing lost nothing.
+// A row that wanted no CPU time lost 0%, which is not the same as unknown.
 Figure lost_percent(const Usage& usage) {
   return usage.lost.wanted_ns > 0 ? ratio(usage.lost_ns(), usage.lost.wanted_ns, 100)
                                   : usage.lost_ns();
@@ -33,7 +33,7 @@ bool waiting_is_estimate(const Row& row) { return is_estimate(Waiting, row); }
 bool steal_is_estimate(const Row& row) { return is_estimate(Steal, row); }
 bool clock_is_estimate(const Row& row) { return is_estimate(SlowClock, row); }
 
-// If the estimates in it could change the figure as it is shown.
+// True if the estimated causes are large enough to change LOST% as it is shown.
 bool loss_is_estimate(const Row& row) {
   double estimated_ns = 0;
   for (const Cause cause : all_causes)

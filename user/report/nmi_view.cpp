@@ -61,7 +61,7 @@ Listing slowest_nmis(const Report& report) {
   return listing;
 }
 
-// The profiling cost gets a table of its own, as one would be too wide.
+// The profiling cost gets a table of its own, as a joint table would be too wide.
 void add_cpu_tables(Sections& sections, const Report& report, RowList cpus) {
   RowList costs = cpus;
   const auto first_cost = report.options.columns.empty() || report.kind == HandlerRows

@@ -18,7 +18,7 @@ struct Moments {
   [[nodiscard]] double variance() const;
 };
 
-// The size that Student's t exceeds with this probability, in either direction.
+// The value that the magnitude of Student's t exceeds with this probability.
 double student_limit(int degrees, double probability);
 
 // Welch's test, with an allowance for the machine's drift between the two sets.

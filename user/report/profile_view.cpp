@@ -26,7 +26,7 @@ Figure stacks_whole_percent(const Report& report) {
   return ratio(report.sampling.whole_stacks, report.sampling.user_stacks, 100);
 }
 
-// A sampler on an event starts with every occurrence, so it keeps to no rate.
+// With --sample-on, the sampler starts by taking every occurrence, so it has no fixed rate.
 Figure rate_hz(const Report& report, uint32_t rate) {
   return report.run.sample_on.empty() ? Figure(rate) : std::nullopt;
 }

@@ -90,7 +90,7 @@ struct Report {
   bool is_summary = false;
   bool is_comparison = false;
   std::array<std::string, 2> compared_files;
-  std::shared_ptr<const Report> second;  // of a comparison, as it is by itself
+  std::shared_ptr<const Report> second;  // in a comparison, the second recording's own report
 
   void use(std::shared_ptr<const Layout> chosen);
   [[nodiscard]] std::vector<EventRate> events_of(const Row& row) const;
@@ -109,8 +109,8 @@ Report empty_report(const Run& run, const ViewOptions& options,
                     std::shared_ptr<const Layout> layout);
 
 void sort_rows(Report& report);
-// Keeps `top` rows, or all for 0, and sums the rest in one. It keeps the first rows, but under an
-// order of names the heaviest.
+// Keeps `top` rows, or all for 0, and sums the rest in one. The first rows stay, but if the rows
+// are sorted by a key, such as a name, the heaviest do.
 void cut_rows(Report& report, size_t top);
 inline void cut_rows(Report& report) { cut_rows(report, report.options.top); }
 

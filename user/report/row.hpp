@@ -51,8 +51,8 @@ struct Row {
   std::string comm;   // the latest name, which a process may change
   std::string label;  // stands in for the key of a row that sums others
   Usage usage;
-  size_t cpus = 0;               // how many it spans
-  uint64_t runs = 0;             // of a repeated command, that it is the mean of; 0 for all
+  size_t cpus = 0;               // how many CPUs the row spans
+  uint64_t runs = 0;             // how many repeated runs the row is the mean of; 0 for all
   std::vector<uint32_t> stacks;  // indexes into Report::stacks
   uint64_t unix_time_ns = 0;     // the end of a row that is an interval
   double inclusive_percent = 0;  // the share of the stacks that hold its function

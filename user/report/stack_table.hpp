@@ -75,7 +75,7 @@ class StackTable {
   std::optional<uint32_t> find(uint32_t row, std::string_view frames, bool may_insert);
   [[nodiscard]] std::string_view bytes_of(uint32_t stack) const;
 
-  // Neither of these is ever copied to grow, which would double the peak.
+  // A deque and fixed blocks grow without copying the data, which would double the peak memory.
   std::deque<Entry> entries_;
   std::vector<std::string> blocks_;
   std::deque<std::vector<double>> events_;  // by stack, as far as any has some

@@ -68,7 +68,8 @@ class TaskGatherer : public Gatherer {
   void add(const Window& window, const CpuSums& cpus) override {
     const ViewOptions& options = scope_.options;
     const References references(window);
-    // A CPU's row leaves out such a window's time, and so must leave out what ran in it.
+    // A CPU's row leaves out the time of a window in which the CPU was partly offline, and so must
+    // leave out what ran there in that window.
     std::set<int> partial;
     for (const CpuWindow& cpu : window.cpus) {
       if (cpu.partial && !options.by_tasks()) partial.insert(cpu.place.cpu);

@@ -110,7 +110,8 @@ Verdict judge(const Threshold& threshold, const Report& report) {
     }
   }
   if (offenders > 1) verdict.message += fmt::format(" ({} rows in all)", offenders);
-  // No handler's time is unknown when no NMI happened: there is none to judge.
+  // If no NMI happened there is no latency to judge, so the threshold passes instead of counting as
+  // unmeasured.
   const bool no_nmis = (report.kind & (NmiCpuRows | HandlerRows)) != 0 &&
                        report.run.nmis_observed && report.total.usage.calls <= 0;
   const bool is_latency = column.style == Style::Nanoseconds && (column.in_data & HandlerRows) != 0;

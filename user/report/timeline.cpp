@@ -59,7 +59,7 @@ Label label_of(const Frame& frame) {
           .inlined = frame.inlined};
 }
 
-// As in a profile's rows, all of a process's generated code is one until it gets names.
+// As in a profile's rows, all of a process's generated code shares one name until it gets names.
 SharedLabel share_frame(Labels& labels, const CodeTables& tables, uint32_t location) {
   const Frame frame = tables.frame_of(tables.locations[location]);
   const bool awaits_name = frame.generated && !frame.resolved;

@@ -13,7 +13,7 @@ namespace {
 
 const ViewDescriptor& descriptor_of(View view) { return *view_table[static_cast<size_t>(view)]; }
 
-// A view takes either name of each pair for the one that it has.
+// A view that has a key under one name of a pair also accepts the other name.
 constexpr auto synonyms = std::to_array<std::array<std::string_view, 2>>({{"cgroup", "container"},
                                                                           {"comm", "command"},
                                                                           {"symbol", "function"},

@@ -96,7 +96,7 @@ std::vector<std::string_view> view_names();
 // These throw a usage Error that lists the choices.
 View parse_view(std::string_view name);
 std::vector<Key> parse_keys(View view, std::string_view list);  // the view's default if empty
-// The view that has these keys, for a recording, which holds them all.
+// The view that has these keys, for commands in which --by chooses the view.
 View view_for_keys(std::string_view list);
 
 }  // namespace corebusy

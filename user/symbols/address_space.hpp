@@ -14,7 +14,7 @@ struct Region {
   uint64_t offset_bias = 0;        // address + this = file offset, modulo 2^64
   std::shared_ptr<CodeFile> file;  // null for generated code
   uint64_t since_ns = 0;
-  uint64_t image_start = 0;  // see CodeMapping; if set, offset_bias is not
+  uint64_t image_start = 0;  // see CodeMapping; if set, offset_bias does not apply
 
   [[nodiscard]] bool holds(uint64_t address) const { return address >= start && address < end; }
   [[nodiscard]] bool means_same_as(const Region& other) const {
@@ -26,7 +26,7 @@ struct Region {
 // The executable regions of one program, now and in the recent past.
 class AddressSpace {
  public:
-  // True if it covers code that meant something else.
+  // True if the region replaces other code, so that an address changes its meaning.
   bool add(const Region& region);
   [[nodiscard]] const Region* find(uint64_t address, uint64_t time_ns) const;
   [[nodiscard]] bool overlaps(const Region& region) const;

@@ -38,7 +38,7 @@ class ByteSource {
   [[nodiscard]] bool changed() const { return FileVersion::of(file_) != version_; }
 
   [[nodiscard]] uint64_t size() const { return version_.size; }
-  // The memory that it takes, if it is a file in memory.
+  // The memory that the file takes if it is a memfd, and else 0.
   [[nodiscard]] size_t memory_bytes() const;
   [[nodiscard]] const Fd& file() const { return file_; }
   [[nodiscard]] const FileVersion& version() const { return version_; }

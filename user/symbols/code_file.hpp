@@ -27,7 +27,8 @@ class CodeFile {
   // Closes a held file for good if it was written to.
   void check_content();
 
-  // Loads them on first use. Null if the file is closed, as when it has turned out to be foreign.
+  // Loads the symbols on first use. Null if the file is closed, as when it has turned out to be
+  // foreign.
   SymbolTable* symbols(bool with_lines = false);
 
   [[nodiscard]] const std::string& dso() const { return dso_; }
@@ -41,7 +42,7 @@ class CodeFile {
   [[nodiscard]] bool is_deleted() const;
   [[nodiscard]] bool is_elf() const { return is_elf_; }
   // JIT compilers that must not write to executable memory map a temporary file twice instead.
-  // Until the file has been read, its path must tell.
+  // Until the file has been read, this is a guess from its path.
   [[nodiscard]] bool may_be_generated() const { return may_be_generated_; }
   [[nodiscard]] size_t descriptors() const { return (binary_ ? 1 : 0) + (debug_file_ ? 1 : 0); }
   [[nodiscard]] size_t table_bytes() const { return symbols_ ? symbols_->memory_bytes() : 0; }

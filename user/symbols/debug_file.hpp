@@ -7,7 +7,7 @@
 
 namespace corebusy {
 
-// Gives a handle for an absolute path, below one root.
+// Gives an O_PATH handle for an absolute path, below one root.
 using PathOpener = std::function<Fd(const std::string& path)>;
 
 // Where distributions install the debug file of a build, whose id is in hex.

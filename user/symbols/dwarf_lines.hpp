@@ -43,7 +43,7 @@ class DwarfLines {
   SourceFrames at(uint64_t address);
 
  private:
-  // Says for each address which range was put on it last.
+  // Maps address ranges to values. Where ranges overlap, the one that was put last wins.
   class Cover {
    public:
     static constexpr uint64_t none = UINT64_MAX;

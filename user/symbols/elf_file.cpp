@@ -41,7 +41,8 @@ bool ElfFile::fetch_header(Range range) {
   return true;
 }
 
-// libelf allocates by the counts in the header, so a table that is too long is struck from it.
+// libelf allocates by the counts in the header, so a table that is too long is removed from our
+// copy of the header.
 template <typename Header>
 bool ElfFile::fetch_tables() {
   if (!fetch_header({0, sizeof(Header)})) return false;

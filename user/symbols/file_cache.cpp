@@ -12,10 +12,11 @@
 namespace corebusy {
 namespace {
 
-// Above the first, unmapped files lose their tables; above the second, mapped ones do too.
+// Above usual_table_bytes, unmapped files lose their symbol tables. Above max_table_bytes, mapped
+// ones do too.
 constexpr size_t usual_table_bytes = size_t{8} << 20;
 constexpr size_t max_table_bytes = size_t{128} << 20;
-// Above the first, files are copied only once a sample needs them.
+// Above max_prefetched_bytes, files are copied only once a sample needs them.
 constexpr size_t max_prefetched_bytes = size_t{64} << 20;
 constexpr size_t max_copy_bytes = size_t{256} << 20;
 constexpr size_t max_prefetches_per_device = 32;
@@ -36,8 +37,9 @@ bool may_be_same_file(const CodeFile& file, const CodeMapping& mapping) {
          (known == mapping.inode_generation || known == 0 || mapping.inode_generation == 0);
 }
 
-// btrfs subvolumes share one announced device, which is of no disk. So where stat reports
-// another, only the generation tells inodes apart, or else the place that they were seen in.
+// All btrfs subvolumes are announced with one device number, whose major is 0, and their inode
+// numbers can clash. So where stat reports another device, only the generation tells inodes apart,
+// or else the mount namespace and the path.
 bool is_surely_same_file(const CodeFile& file, const CodeMapping& mapping) {
   const CodeMapping& known = file.announcement();
   if (file.version().device == makedev(mapping.device_major, mapping.device_minor) ||
@@ -195,7 +197,8 @@ CodeFile* FileCache::open(uint32_t pid, const Region& region, uint64_t time_ns) 
       file = file->successor;
       continue;
     }
-    // What was mapped after the last check may have been a third content.
+    // The file may have been overwritten more than once, so the content of a mapping made after the
+    // last check is unknown.
     if (file->successor && region.since_ns > file->use.checked_ns) return nullptr;
     const size_t descriptors = file->descriptors();
     const size_t table_bytes = file->table_bytes();
@@ -256,7 +259,7 @@ void FileCache::release_idle(uint64_t time_ns) {
     file.use.failed_pids.clear();
     const bool idle = now_ns_ - file.use.last_ns > max_idle_file_ns;
     if (!is_mapped(entry.second)) return idle || !file.is_open() || file.is_deleted();
-    // Unmapping is not announced. If it is still mapped, /proc can give it back.
+    // Unmapping is not announced. A file that is still mapped can be reopened through /proc.
     if (idle && (file.is_foreign() || file.is_deleted())) file.close();
     return false;
   });

@@ -12,14 +12,14 @@
 namespace corebusy {
 namespace {
 
-// The path follows it.
+// In the message, the file's path follows this struct.
 struct CopyQuestion {
   CopyOrder order;
   uint64_t start, length, inode, inode_generation;
   uint32_t device_major, device_minor;
 };
 
-// The binary and its debug file come with it.
+// The copies of the binary and its debug file are sent with this struct, as descriptors.
 struct CopyAnswer {
   FileCopy::Outcome outcome;
   FileVersion version;

@@ -12,7 +12,8 @@
 namespace corebusy {
 namespace {
 
-// A job has stalled once the helper has done nothing for the first time, or it has had the second.
+// A job has stalled once the helper process has used no CPU time for max_standstill_ns, or once the
+// job is older than max_errand_ns.
 constexpr uint64_t max_standstill_ns = 250'000'000;
 constexpr uint64_t max_errand_ns = 3'000'000'000;
 constexpr int wait_step_ms = 25;

@@ -16,8 +16,8 @@ struct FrameCommons {
 };
 
 // Runs a function's call frame instructions up to `distance` bytes into its code. It takes fixed
-// memory, and time by their length. libdw allocates by the register numbers that they name, so
-// that a few hostile bytes can take gigabytes.
+// memory, and time in proportion to their length. libdw allocates by the register numbers that they
+// name, so that a few hostile bytes can take gigabytes.
 FrameRule run_frame_program(const FrameCommons& commons, std::string_view instructions,
                             uint64_t distance);
 

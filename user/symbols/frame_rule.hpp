@@ -14,7 +14,7 @@ constexpr uint8_t frame_register = 6, stack_register = 7, return_register = 16;
 constexpr uint8_t unwound_registers = 17;
 #else
 constexpr bool has_link_register = true;
-// The last is our own: the address at which a signal interrupted the code.
+// Register 32 is our own addition: the address at which a signal interrupted the code.
 constexpr uint8_t frame_register = 29, return_register = 30, stack_register = 31;
 constexpr uint8_t unwound_registers = 33;
 #endif
@@ -25,7 +25,7 @@ struct FrameRule {
     Undescribed,  // only a frame pointer can lead on
     Described,
     Unreadable,   // the description is damaged, or past a limit
-    First,        // of its thread
+    First,        // the outermost frame of its thread
     NearEntry,    // undescribed, and perhaps the code at which the process started
     StackSwitch,  // its caller is on another stack
   };

@@ -14,7 +14,8 @@ constexpr size_t rule_overhead_bytes = 48;
 constexpr uint64_t max_bytes_run_per_second = uint64_t{16} << 20;
 constexpr uint64_t max_entry_code_bytes = 96;
 
-// Go's tables describe these as if they had been called on the stack that they run on.
+// These functions of Go's runtime start or switch stacks, yet Go's tables describe them as if they
+// had been called on the stack that they run on.
 std::optional<FrameRule::Kind> kind_of_go_function(std::string_view name) {
   constexpr auto first = std::to_array<std::string_view>(
       {"goexit", "mstart", "rt0_go", "mcall", "morestack", "clone"});
@@ -29,7 +30,7 @@ std::optional<FrameRule::Kind> kind_of_go_function(std::string_view name) {
   return std::nullopt;
 }
 
-// As at a function's first instruction.
+// A PLT stub has no frame, so its rule is that of a function's first instruction.
 FrameRule rule_of_call_stub() {
   using How = FrameRule::Place::How;
   FrameRule rule{.kind = FrameRule::Kind::Described,
@@ -70,7 +71,7 @@ bool FrameRules::needs(const Section& section) {
 FrameRule FrameRules::work_out(uint64_t address, UnwindIndex& index, const Namer& name_at) {
   if (const auto kind = is_go_ ? kind_of_go_function(name_at(address)) : std::nullopt)
     return {*kind};
-  // Its table may take effect only after the first instruction.
+  // The entry point's unwind table may take effect only after the first instruction.
   if (address == entry_point_) return {FrameRule::Kind::NearEntry};
   std::optional<FrameRule> rule;
   const std::optional<uint64_t> entry = index.description_near(address);

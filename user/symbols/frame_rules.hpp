@@ -18,7 +18,8 @@ class FrameRules {
   FrameRules(const ElfFile& binary, const ElfFile& details);
   static bool needs(const Section& section);
 
-  // Null if the address has not been met. Both are valid until the next rule is added.
+  // Null if the address has not been met. The results of known_at() and add() are valid until the
+  // next rule is added.
   [[nodiscard]] const FrameRule* known_at(uint64_t address) const;
   const FrameRule& add(uint64_t address, UnwindIndex& index, const Namer& name_at);
   [[nodiscard]] size_t memory_bytes() const;
@@ -34,7 +35,7 @@ class FrameRules {
   std::unordered_map<uint64_t, FrameRule> rules_;
   size_t rule_bytes_ = 0;
   uint64_t budget_second_ = 0;
-  uint64_t bytes_run_before_ = 0;  // that second
+  uint64_t bytes_run_before_ = 0;  // the bytes run before budget_second_ began
 };
 
 }  // namespace corebusy

@@ -92,10 +92,11 @@ std::optional<size_t> FunctionIndex::find(uint64_t address, UnwindIndex& unwind_
     const Entry& entry = entries_[end - back];
     if (entry.is_label != 0) continue;
     if (holds(entry, address)) return end - back;
-    is_open_label &= !holds(entry, nearest.address);  // else it ended with that function
+    is_open_label &= !holds(entry, nearest.address);  // a label ends with its function
   }
   if (!is_open_label) return std::nullopt;
-  // Of a label that is in both tables, the dynamic one is last, and reaches least far.
+  // A label that is in both symbol tables has two entries. The dynamic one sorts last and has the
+  // shorter reach, so the earlier one is tried too.
   size_t label = end - 1;
   while (!holds(entries_[label], address)) {
     if (label == 0 || end - label > max_overlapping_symbols ||

@@ -43,7 +43,8 @@ GoFunctions::GoFunctions(const ElfFile& binary) {
   auto functions = records_in<Function>(
       file.read(table_offset_, (header.function_count + 1) * sizeof(Function)));
   if (functions.empty() || !std::ranges::is_sorted(functions, {}, &Function::start)) return;
-  // The start may be left to the dynamic linker. It is that of .text, unless C code is there too.
+  // text_start is 0 if the dynamic linker fills it in. It is then the start of .text, unless C code
+  // is there too.
   if (header.text_start == 0 && text->sh_size - functions.back().start > max_text_padding) return;
   text_start_ = header.text_start != 0 ? header.text_start : text->sh_addr;
   functions_ = std::move(functions);

@@ -108,7 +108,7 @@ void HelperProcess::stop() {
   if (!socket_) return;
   syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
   socket_ = Fd();
-  // With a thread that has stalled, it ends only when the file system answers.
+  // If one of its threads has stalled, the helper process ends only when the file system answers.
   wait_until_readable(process_, longest_wait_ms);
   waitpid(pid_, nullptr, WNOHANG);
 }

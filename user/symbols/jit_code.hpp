@@ -31,7 +31,7 @@ class JitCode {
   void inherit_from(const std::shared_ptr<JitCode>& parent);
   // Captures what is needed to find the maps after their processes have gone.
   void prepare();
-  // Empty if it has none.
+  // Empty if no map names the address.
   std::string_view name_at(uint64_t address);
   CodeName resolve(uint64_t address);
   // Appends the placeholders that now have names.

@@ -26,7 +26,7 @@ constexpr size_t max_told_failures = 4;
 constexpr uint64_t max_answer_ns = 5 * second_ns;
 constexpr uint64_t max_idle_reader_ns = 10 * second_ns;
 
-// The file comes with the first question about it.
+// A file's descriptor is sent with the first question about it.
 struct LineQuestion {
   uint64_t file_number;
   uint64_t address;
@@ -140,7 +140,8 @@ SourceFrames LineFinder::find(const CodeFile& code, uint64_t address) {
   if (file.source == File::Source::None || !source) return {};
   std::optional<SourceFrames> frames;
   if (time_left_ns() > 0) {
-    // The other files may have used up the memory, so this one gets a try by itself.
+    // The other files may have used up the memory, so after a failure this one is tried again
+    // alone, in a new process.
     const bool has_company = files_in_reader_ > (file.number != 0 ? 1 : 0);
     frames = ask(file, source, address);
     if (!frames && has_company && time_left_ns() > 0) frames = ask(file, source, address);

@@ -24,7 +24,7 @@ bool is_announced_inode(const Fd& handle, const CodeMapping& mapping, Route rout
       status->stx_dev_minor == mapping.device_minor) {
     return true;
   }
-  // These two report a device per subvolume or layer, which is not the announced one.
+  // btrfs and overlayfs report a device per subvolume or layer, which is not the announced one.
   const uint32_t file_system = file_system_of(handle);
   if (file_system == BTRFS_SUPER_MAGIC) return same_inode;
   if (file_system != OVERLAYFS_SUPER_MAGIC) return false;
@@ -78,7 +78,7 @@ bool is_memfd(const CodeMapping& mapping) {
 Fd open_mapped_file_to_hold(uint32_t pid, const CodeMapping& mapping) {
   if (is_memfd(mapping)) return open_through_process(pid, mapping);
   Fd file = open_if_announced(open_handle_on_root_mount(mapping.path), mapping, Route::Path);
-  // The debug files of a chroot are in it.
+  // A process in a chroot has its debug files there, and only the FileHelper searches other roots.
   if (!file || link_target(process_folders().path(pid, "root")).size() > 1) return {};
   return file;
 }

@@ -14,7 +14,8 @@ namespace corebusy {
 // if the process is in no chroot.
 Fd open_mapped_file_to_hold(uint32_t pid, const CodeMapping& mapping);
 
-// Wherever the file is. Once the process is gone, not if it was written after `mapped_unix_ns`.
+// Opens the file on any mount. If the process is gone, refuses a file that was written after
+// `mapped_unix_ns`.
 Fd open_mapped_file(uint32_t pid, const CodeMapping& mapping, uint64_t mapped_unix_ns);
 
 }  // namespace corebusy

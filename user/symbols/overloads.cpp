@@ -82,7 +82,8 @@ void Overloads::load(const StringTable& strings) {
         strings.source->read(strings.offset + start, std::min(size - start, scan_block_bytes));
     size_t at = 0;
     for (size_t end = 0; (end = block.find('\0', at)) != std::string::npos; at = end + 1) {
-      // The linker stores a name only once if it ends another, as it does a file's initializer's.
+      // The linker stores a name that is the tail of another only within that other. A file's
+      // initializer is named after a function, and so can hide that function's name.
       constexpr std::string_view initializer = "_GLOBAL__sub_I_";
       if (block.compare(at, initializer.size(), initializer) == 0) at += initializer.size();
       const std::string_view name = std::string_view(block).substr(at, end - at);

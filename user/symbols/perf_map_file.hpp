@@ -9,7 +9,7 @@
 // Finds and reads /tmp/perf-PID.map in a process's root. All of it happens in the FileHelper.
 namespace corebusy {
 
-// A process, told from the other holders of its PID.
+// A process, told apart from the other holders of its PID.
 struct MapAuthor {
   uint64_t key = 0;  // under which the helper remembers where its /tmp is
   uint32_t pid = 0;

@@ -43,7 +43,8 @@ void ProcessTable::forget_before(uint64_t time_ns) {
     programs.erase(programs.begin(), superseding - 1);
     for (Program& program : programs) program.space->forget_before(time_ns);
 
-    // Its other threads may have run until just now, so the time of the exit does not count.
+    // Other threads can outlive the main one, so what counts is when the process was found gone,
+    // not when its exit was announced.
     Program& last = programs.back();
     if (!last.found_gone_ns && (census || last.may_have_ended) &&
         is_gone(pid, last.may_have_ended)) {

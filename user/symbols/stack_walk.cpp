@@ -95,7 +95,8 @@ class StackWalk {
       is_from_stack |= place.target == rule.return_column &&
                        (place.how == How::AtFrameOffset || place.how == How::AtExpression);
     }
-    // Else a rule could make up callers without end. An interrupted function may have no frame.
+    // Each caller must lie further up the stack, or a false rule could make up callers without end.
+    // The exception is an interrupted function, which may have no frame.
     const Value pointer = caller.get(stack_register);
     if (!pointer || *pointer < floor_) return false;
     const bool may_lack_frame = was_interrupted_ && !rule.is_signal_frame;
@@ -114,8 +115,8 @@ class StackWalk {
     return enter(word_at(*pointer + 8), caller, *pointer + 16, false);
   }
 
-  // Code without a frame, as in arm64's vDSO, has its caller only in the link register. Had it made
-  // a call itself, that would point into its own code, which has no description.
+  // Code without a frame, as in arm64's vDSO, has its caller only in the link register. If the code
+  // had made a call itself, that register would point back into it, where there is no description.
   bool step_by_link_register() {
     if (!has_link_register || !was_interrupted_) return false;
     const Value link = registers_.get(return_register);

@@ -83,7 +83,8 @@ CodePlace SymbolTable::locate(uint64_t file_offset) {
   const uint64_t address = *code;
   if (FunctionName name = name_at(address); !name.readable.empty())
     return {std::move(name), 0, address};
-  // A row for each instruction would scatter a function's weight, and rows would keep coming.
+  // Unnamed code is placed at the start of its function. A row for each instruction would scatter
+  // the function's weight over ever more rows.
   return {.file_offset = file_offset - unwind_index_.offset_in_function(address),
           .address = address};
 }

@@ -31,7 +31,8 @@ class SymbolTable {
   CodePlace locate(uint64_t file_offset);
   // Null if there is no code. Valid until the next call.
   const FrameRule* frame_rule_at(uint64_t file_offset);
-  // The offset in the file of the code that is loaded so far from its first page, if any is.
+  // The file offset of the code that is loaded `distance` bytes after the file's first page, if any
+  // is.
   [[nodiscard]] std::optional<uint64_t> offset_of_loaded(uint64_t distance) const;
 
   [[nodiscard]] const std::string& build_id() const { return build_id_; }

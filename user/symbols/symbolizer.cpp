@@ -77,7 +77,8 @@ class Symbolizer::State {
   const std::shared_ptr<JitCode>& jit_of(uint32_t pid, Program& program, int depth = 0) {
     if (program.jit) return program.jit;
     auto jit = std::make_shared<JitCode>(pid, jit_commons);
-    // Only of a fork that we did not see must /proc tell the parent.
+    // on_fork() links a child to its parent's map. For a fork that we did not see, /proc must tell
+    // the parent.
     const auto parent = program.since_ns == 0 && depth < max_fork_depth
                             ? process_folders().forked_from(pid)
                             : std::nullopt;
@@ -230,7 +231,8 @@ CodeName Symbolizer::resolve(uint32_t pid, uint64_t address, uint64_t time_ns) {
 std::optional<CodeId> Symbolizer::code_id(uint32_t pid, uint64_t address, uint64_t time_ns) {
   const Region* region = state_->find(pid, address, time_ns).second;
   if (region == nullptr || !region->file || region->image_start != 0) return std::nullopt;
-  // The cache keeps each file that has an inode, so no other can take its address meanwhile.
+  // The id is the CodeFile's address in memory. The cache keeps each file that has an inode, so no
+  // other CodeFile can get that address meanwhile.
   const CodeFile* content = state_->files.open(pid, *region, time_ns);
   if (content == nullptr || !content->is_elf() || content->announcement().inode == 0)
     return std::nullopt;
@@ -244,7 +246,8 @@ CodeRule Symbolizer::rule_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
   if (region == nullptr) return {};
   CodeFile* content = region->file ? state_->files.open(pid, *region, time_ns) : nullptr;
   SymbolTable* symbols = content ? content->symbols() : nullptr;
-  // Its code may keep no frame pointer, and following one then would skip callers unnoticed.
+  // The file cannot be read. Its code may keep no frame pointer, and following one then would skip
+  // callers unnoticed.
   if (!symbols && region->file && !region->file->may_be_generated()) return {&unreadable};
   const auto offset = State::offset_in_file(*region, symbols, address);
   const FrameRule* rule = symbols && offset ? symbols->frame_rule_at(*offset) : nullptr;

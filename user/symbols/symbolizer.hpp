@@ -73,7 +73,7 @@ class Symbolizer {
   void look_up_lines();
   // The files whose lines could not be read since the last call.
   std::vector<std::string> take_line_failures();
-  // The CPU time that looking them up took in another process since the last call.
+  // The CPU time that looking up lines took in another process since the last call.
   uint64_t take_line_cpu_ns();
 
   // The process has been sampled: secures what its names will need before it can end. Cheap if
@@ -82,7 +82,7 @@ class Symbolizer {
   // True if the PID had another holder a moment ago.
   bool on_fork(uint32_t parent, uint32_t child, uint64_t time_ns);
   void on_exec(uint32_t pid, uint64_t time_ns);
-  // True if it covers other code, so that one address now has two meanings.
+  // True if the mapping covers other code, so that one address has two meanings.
   bool on_map(uint32_t pid, const CodeMapping& mapping, uint64_t time_ns);
   // The main thread has ended. Other threads may outlive it.
   void on_exit(uint32_t pid);

@@ -17,7 +17,7 @@
 namespace corebusy {
 namespace {
 
-// Their "regular" files can block, or lose data when read.
+// The "regular" files of these file systems can block, or lose data when read.
 constexpr std::array<uint32_t, 5> kernel_file_systems = {PROC_SUPER_MAGIC, SYSFS_MAGIC,
                                                          DEBUGFS_MAGIC, TRACEFS_MAGIC, 0};
 

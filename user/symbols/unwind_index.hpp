@@ -19,7 +19,7 @@ class UnwindIndex {
   bool has_function_between(uint64_t start, uint64_t address);
   // The address of the .eh_frame entry of the last function that begins at or before `address`.
   std::optional<uint64_t> description_near(uint64_t address);
-  // True also until the first look-up.
+  // The index is loaded by the first look-up, and is empty until then.
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] size_t memory_bytes() const { return entries_.capacity() * sizeof(Entry); }
 

@@ -85,8 +85,8 @@ Terminal::~Terminal() {
   delscreen(screen_);
 }
 
-// The modes can always be set. Dropping the unsent drawing may make room for the codes that bring
-// back the usual screen, which the terminal then finds when it wakes.
+// Setting the terminal's modes works even while it is stalled. Dropping the unsent drawing may make
+// room for the codes that bring back the usual screen, which the terminal then finds when it wakes.
 void Terminal::restore_after_stall() const {
   tcsetattr(STDOUT_FILENO, TCSANOW, &usual_modes_);
   tcflush(STDOUT_FILENO, TCOFLUSH);

@@ -30,7 +30,7 @@ const quantities = [
 const stepAt = (seconds) => Math.max(data.starts.findLastIndex((start) => start <= seconds), 0);
 const isMeasuredAt = (seconds) => seconds <= data.ends[stepAt(seconds)];
 
-// A point where each step starts, and one without values where a gap does.
+// A point at the start of each step, and a point without values at the start of each gap.
 function chartRows(lanes) {
   const rows = [];
   for (let step = 0; step < stepCount; step++) {

@@ -31,7 +31,8 @@ function pathTo(frame) {
   return path.reverse();
 }
 
-// It spans at least a tenth of the speed, so that noise does not look like a difference.
+// The colour scale spans at least a tenth of the speed, so that noise does not look like a
+// difference.
 function flameMhzRange(frames) {
   const speeds = frames.filter((frame) => frame.width >= 0.01).map((frame) => mhzOf(frame.node)).filter(Boolean);
   if (speeds.length === 0) return null;
