@@ -55,12 +55,12 @@ CB_INLINE void note_queued(__u64 task, struct cb_absence* absence, __u32 cpu, __
   absence->queued_ns = now_ns;
 }
 
-// Returns 1 if the task could have gone on.
+// `task` is the current one. Returns 1 if it could have gone on.
 CB_INLINE __u64 note_leaving(__u64 task, struct cb_absence* absence, __u64 was_preempted,
                              __u64 now_ns) {
   absence->left_ns = now_ns;
   absence->queued_ns = absence->is_for_io = 0;
-  const __u32 state = (__u8)was_preempted ? 0 : SCHEDULER_INT(task, task_state);
+  const __u32 state = (__u8)was_preempted ? 0 : OWN_INT(task, EXTRA(scheduler.task_state));
   absence->is_interruptible = state & TASK_INTERRUPTIBLE;
   if (state) return 0;
   note_queued(task, absence, bpf_get_smp_processor_id(), now_ns);

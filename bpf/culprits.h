@@ -67,7 +67,7 @@ CB_INLINE void describe_holder(const struct cb_delay_cpu* cpu, __u32 id,
   if (!INT(task, task_tgid)) return;
   key->kind = CB_NEIGHBOUR;
   bpf_probe_read_kernel_str(key->comm, sizeof(key->comm),
-                            (void*)(task + EXTRA(scheduler.task_comm)));
+                            (void*)(task + settings.offsets.task_comm));
   if (EXTRA(key_parts) & CB_BY_CGROUP) key->cgroup = deepest_cgroup(task, 0);
   const struct cb_thread* thread = thread_at(task);
   if (thread) key->is_own = is_wanted(&thread->who);

@@ -5,8 +5,8 @@
 
 enum {
   CB_TURNS = 256,
-  // A call of a helper costs up to 40 ns, so a thread that switches very often is looked at only
-  // this often.
+  // Each read of kernel memory costs up to 40 ns, so the run queue of a thread that switches very
+  // often is read only this often.
   CB_FRESH_NS = 200 * 1000,
   CB_WAIT_BUCKETS = 60,
   CB_WAIT_BUCKET_SHIFT = 2,  // each is 4 of the NMIs' buckets
@@ -18,8 +18,6 @@ struct cb_scheduler_offsets {
   __u32 task_flags;
   __u32 task_on_cpu;
   __u32 task_cpu;
-  __u32 task_tid;
-  __u32 task_comm;
   __u32 task_user_time;  // the system time follows it
   __u32 task_io_wait;
   __u32 io_wait_bit;
@@ -88,7 +86,6 @@ struct cb_absence {
   __u64 runqueue_clock;
   __u64 throttler;      // the run queue whose quota was spent, or 0
   __u64 queue_read_ns;  // 0 if it was throttled then
-  __u64 name_read_ns;
   __u64 ticks_ns[2];
   __u32 cpu;
   __u8 is_for_io;

@@ -125,9 +125,26 @@ CB_INLINE void describe(struct cb_identity* who) {
                 EXTRA(key_parts) & CB_BY_PROCESS ? current_tid() : 0, who);
 }
 
+// The current task's PID and TID in one word, as the kernel's first namespace has them.
+CB_INLINE __u64 current_ids(void) {
+  if (!settings.has_task_pointer) return bpf_get_current_pid_tgid();
+  return (__u64)IN_PLACE(__u32, settings.offsets.task_tgid) << 32 |
+         IN_PLACE(__u32, settings.offsets.task_tid);
+}
+
+CB_INLINE void read_current_comm(struct cb_task_key* key) {
+  if (!settings.has_task_pointer) {
+    bpf_get_current_comm(key->comm, sizeof(key->comm));
+    return;
+  }
+  const __u64* comm = &IN_PLACE(__u64, settings.offsets.task_comm);
+  ((__u64*)key->comm)[0] = comm[0];
+  ((__u64*)key->comm)[1] = comm[1];
+}
+
 // Each row has one writer at a time: it is that of one CPU, or of one thread.
 CB_INLINE void complete_key(struct cb_task_key* key) {
-  if (EXTRA(key_parts) & CB_BY_COMM) bpf_get_current_comm(key->comm, sizeof(key->comm));
+  if (EXTRA(key_parts) & CB_BY_COMM) read_current_comm(key);
   key->cpu = bpf_get_smp_processor_id();
   if (!settings.rows_per_cpu) key->cpu = choose(mask_if_positive(key->tid), CB_ANY_CPU, key->cpu);
 }

@@ -42,7 +42,7 @@ CB_INLINE int leave_interruption(int is_soft) {
   if (!entered_ns || !globals.delays_since_ns) return 0;
   const __u64 ns = greater(clock_outside(cpu, delays, is_soft) - entered_ns, 0);
   volatile_word(level->ns) = level->ns + ns;
-  if (is_soft && SCHEDULER_INT(bpf_get_current_task(), task_flags) & KERNEL_THREAD) {
+  if (is_soft && OWN_INT(bpf_get_current_task(), EXTRA(scheduler.task_flags)) & KERNEL_THREAD) {
     level->own_ns += ns;
   } else if (EXTRA(names_culprits) && current_task_is_wanted()) {
     const struct cb_culprit_key key = {

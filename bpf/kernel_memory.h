@@ -19,6 +19,13 @@ CB_INLINE __u32 int_at(__u64 address) {
 #define WORD(base, member) word_at((base) + settings.offsets.member)
 #define INT(base, member) int_at((base) + settings.offsets.member)
 
+// A member of the current task, which is `task`. Reading it in place spares a helper's 30 ns.
+#define IN_PLACE(type, offset) (*(const type*)((const char*)bpf_get_current_task_btf() + (offset)))
+#define OWN_WORD(task, offset) \
+  (settings.has_task_pointer ? IN_PLACE(__u64, offset) : word_at((task) + (offset)))
+#define OWN_INT(task, offset) \
+  (settings.has_task_pointer ? IN_PLACE(__u32, offset) : int_at((task) + (offset)))
+
 // The entry of a struct pid for the namespace that is as deeply nested as ours.
 CB_INLINE __u64 pid_entry(__u64 pid) {
   return pid + settings.offsets.pid_numbers +

@@ -29,6 +29,8 @@ struct cb_offsets {
   __u32 task_runtime;
   __u32 task_start_time;
   __u32 task_tgid;
+  __u32 task_tid;
+  __u32 task_comm;
   __u32 task_leader;
   __u32 task_pid;
   __u32 task_css_set;
@@ -75,6 +77,7 @@ struct cb_settings {
   __u8 clock_step_ns;
   __u8 has_counter_times;  // bpf_perf_event_read_value is allowed
   __u8 has_kernel_types;   // the offsets are known, and kernel memory may be read
+  __u8 has_task_pointer;   // and the current task may be read in place
   __u8 has_idle_clock;
   __u8 has_probe;
   __u8 filter_tasks;

@@ -4,12 +4,6 @@
 
 extern struct map task_rows_0, task_rows_1;  // struct cb_task_row, by struct cb_task_key
 
-// Rows by name must be exact. For lost time, a name and ids of a moment ago will do.
-CB_INLINE int has_fresh_name(const struct cb_thread* thread, const struct cb_mark* now) {
-  return EXTRA(times_delays) && !EXTRA(cut_at_renames) && thread &&
-         now->reading.clocks[CB_SPAN] - thread->absence.name_read_ns < CB_FRESH_NS;
-}
-
 // Who the slice that began at `from` belongs to. Returns the thread's entry, if it has one.
 CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
                                      const struct cb_mark* from, struct cb_mark* to) {
@@ -21,11 +15,7 @@ CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
     to->generation = volatile_word(globals.generation);
   }
   struct cb_thread* thread = thread_at(task);
-  if (has_fresh_name(thread, to) && thread->generation == (__u32)to->generation) {
-    *who = thread->who;
-    return thread;
-  }
-  const __u64 ids = EXTRA(key_parts) & CB_BY_PROCESS ? bpf_get_current_pid_tgid() : 0;
+  const __u64 ids = EXTRA(key_parts) & CB_BY_PROCESS ? current_ids() : 0;
   if (thread && !((thread->generation ^ (__u32)to->generation) | (thread->ids ^ ids))) {
     *who = thread->who;
     return thread;
@@ -33,7 +23,6 @@ CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
   describe(who);
   thread = enlist_thread(task);
   if (!thread) return 0;
-  if (EXTRA(times_delays)) thread->absence.name_read_ns = 0;
   const __u64 old_cgroup = thread->who.key.cgroup;
   const __u32 was_in_cgroup = thread->who.is_in_cgroup;
   // If another task moved it during the slice, nearly all of the slice came before the move:
@@ -58,7 +47,7 @@ CB_INLINE __u64 time_to_bill(__u64 task, const struct cb_cpu* cpu, const struct 
                              const struct cb_mark* to, __u64 is_switch) {
   const __s64 ran_ns = growth_of(from, to, CB_SPAN);
   if (!settings.has_kernel_types) return ran_ns;
-  const __s64 owed_ns = WORD(task, task_runtime) - from->billed_runtime_ns;
+  const __s64 owed_ns = OWN_WORD(task, settings.offsets.task_runtime) - from->billed_runtime_ns;
   __s64 ns = lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
   // What was owed when we started is not ours to bill.
   ns = choose(mask_if_positive(from->switched_in_ns), ns, lesser(ns, ran_ns));
@@ -103,16 +92,7 @@ CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct c
     faulted_before = thread->faulted;
     thread->faulted = faulted;
   }
-  if (has_fresh_name(thread, to)) {
-    who->key.cpu = bpf_get_smp_processor_id();
-  } else if (EXTRA(key_parts)) {
-    complete_key(&who->key);
-    if (EXTRA(times_delays) && thread) {
-      __builtin_memcpy(__builtin_assume_aligned(thread->who.key.comm, 8),
-                       __builtin_assume_aligned(who->key.comm, 8), CB_COMM_SIZE);
-      thread->absence.name_read_ns = to->reading.clocks[CB_SPAN];
-    }
-  }
+  if (EXTRA(key_parts)) complete_key(&who->key);
   return faulted | faulted_before;
 }
 

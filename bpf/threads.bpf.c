@@ -126,7 +126,6 @@ HOOK(on_cgroup_move)(__u64* args) {
   who.key.cgroup = thread->who.key.cgroup;
   who.is_in_cgroup = thread->who.is_in_cgroup;
   thread->who = moved;
-  if (EXTRA(times_delays)) thread->absence.name_read_ns = 0;
   if (who.key.cgroup != moved.key.cgroup || who.is_in_cgroup != moved.is_in_cgroup) {
     charge_so_far(&who, 0);
   }

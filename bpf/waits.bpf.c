@@ -30,7 +30,7 @@ HOOK(scan_thread)(void*** context) {
   // Nobody asks how long all the threads of a machine slept.
   if (state && !is_for_io && !settings.filter_tasks && !EXTRA(filter_cgroups)) return 0;
   const __u32 tid =
-      EXTRA(in_pid_namespace) ? tid_in_our_namespace(task) : SCHEDULER_INT(task, task_tid);
+      EXTRA(in_pid_namespace) ? tid_in_our_namespace(task) : INT(task, task_tid);
   struct cb_identity who;
   describe_task(task, 0, pid_of(task), tid, &who);
   struct cb_thread* thread = is_wanted(&who) ? enlist_thread(task) : 0;
@@ -44,7 +44,7 @@ HOOK(scan_thread)(void*** context) {
   struct cb_absentee found = {who.key};
   found.key.cpu = SCHEDULER_INT(task, task_cpu);
   bpf_probe_read_kernel_str(found.key.comm, sizeof(found.key.comm),
-                            (void*)(task + EXTRA(scheduler.task_comm)));
+                            (void*)(task + settings.offsets.task_comm));
   add_spell(&found.delays, &spell, is_for_io);
   // When its buffer is full, the kernel comes back to the same thread.
   if (bpf_seq_write(**context, &found, sizeof(found))) return 0;

@@ -8,9 +8,13 @@ from .programs import corebusy, running, workload
 from .table import Row
 
 FORMATS = {
-    "stat": ["table", "json", "csv"],
+    "stat": ["table", "json", "csv", "html"],
+    "stat --by process": ["table", "json", "csv"],
+    "stat --by cgroup": ["table"],
+    "why": ["table", "json", "csv"],
     "nmi": ["table", "json", "csv"],
-    "profile": ["table", "json", "csv", "folded", "svg"],
+    "profile": ["table", "json", "csv", "folded", "svg", "pprof", "html"],
+    "profile --by line": ["table"],
 }
 VIEWS = [f"{view} --format {name}" for view, names in FORMATS.items() for name in names]
 RECORDINGS = {"small": "-d 0.2", "large": "-d 3 -I 1ms -F 4999"}
@@ -20,16 +24,17 @@ def live(rounds: int) -> Iterator[Row]:
     with running(workload("execs count=1e9")):
         for arguments in ["check", *(f"{view} -d 0.1" for view in [*VIEWS, "stat -x ,"])]:
             (cost,) = medians(rounds, lambda: measure(corebusy(arguments)))
-            yield Row(f"`{arguments}`, CPU time", "ms", cost["cpu_s"])
+            wall = f"{cost['wall_s'] * 1e3:.0f} ms wall time"
+            yield Row(f"`{arguments}` ({wall}), CPU time", "ms", cost["cpu_s"])
 
 
 def recorded(rounds: int) -> Iterator[Row]:
     for name, settings in RECORDINGS.items():
         with running(workload("execs count=1e9")):
-            cost = measure(corebusy(f"record -a -g --samples {settings} -o {name}"))
+            cost = measure(corebusy(f"record -a -g --samples --by process {settings} -o {name}"))
         size = f"{Path(name).stat().st_size / 1e3:,.0f} kB"
         yield Row(f"`record -g --samples {settings}` ({size}), CPU time", "ms", cost["cpu_s"])
-        for options in [*(f"--view {view}" for view in VIEWS), "-D", f"--compare {name}"]:
+        for options in [*(f"--view {view}" for view in VIEWS), "-D", "--by time", f"--compare {name}"]:
             arguments = f"report {name} {options}"
             # Reading a recording attaches nothing, so there is nothing to wait out.
             (cost,) = medians(rounds, lambda: measure(corebusy(arguments)), pause=0)

@@ -20,7 +20,7 @@ namespace {
 
 // Empty if the BPF programs can read the kernel's structures.
 std::string why_no_kernel_types(const Host& host, const Plan& plan) {
-  if (!bpf_can_read_kernel_memory()) {
+  if (!bpf_allows_helper(BPF_FUNC_probe_read_kernel)) {
     return "kernel lockdown (confidentiality) forbids reading kernel memory; boot with "
            "lockdown=integrity";
   }
@@ -163,7 +163,11 @@ void Setup::choose_identities(const Host& host) {
   if (plan.stacks && !no_types.empty())
     run.unavailable.push_back({"stacks in system calls", no_types});
   if (uses_cgroups) choose_cgroups(host, no_types);
-  if (settings.has_kernel_types) find_kernel_offsets(config, plan.lost_time ? "" : plan.btf_path);
+  if (!settings.has_kernel_types) return;
+  const std::string btf_path = plan.lost_time ? "" : plan.btf_path;
+  find_kernel_offsets(config, btf_path);
+  // The kernel checks such reads against its own types. The helper came with Linux 5.11.
+  settings.has_task_pointer = btf_path.empty() && bpf_allows_helper(BPF_FUNC_get_current_task_btf);
   run.throttling_is_estimate = config.throttling_is_estimate;
 }
 

@@ -162,13 +162,14 @@ void show_bpf_logs(bool show) {
   shows_logs = show;
 }
 
-// The program is wrong, so nothing is compiled. The error tells whether its helper is known.
-bool bpf_can_read_kernel_memory() {
-  constexpr auto program = std::to_array<bpf_insn>({
-      {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel},
+// The program is wrong after the call, so nothing is compiled. The error tells which came first.
+bool bpf_allows_helper(bpf_func_id helper) {
+  const auto program = std::to_array<bpf_insn>({
+      {.code = BPF_JMP | BPF_CALL, .imm = helper},
+      {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_1},
       {.code = BPF_JMP | BPF_EXIT},
   });
-  return try_to_load("can_read_kernel", BPF_PROG_TYPE_RAW_TRACEPOINT, program) != -EINVAL;
+  return try_to_load("try_helper", BPF_PROG_TYPE_RAW_TRACEPOINT, program) != -EINVAL;
 }
 
 }  // namespace corebusy

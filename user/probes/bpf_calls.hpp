@@ -49,7 +49,7 @@ Cost cost_of_program(int program);
 
 // The logs of libbpf and of the verifier, which are silent otherwise.
 void show_bpf_logs(bool show);
-// Not under kernel lockdown in confidentiality mode.
-bool bpf_can_read_kernel_memory();
+// False if the kernel is too old for it, or if lockdown forbids it.
+bool bpf_allows_helper(bpf_func_id helper);
 
 }  // namespace corebusy

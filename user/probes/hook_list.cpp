@@ -81,7 +81,9 @@ std::vector<std::vector<HookSpec>> hooks_for(const ProbeConfig& config) {
   if (config.settings.times_delays) add_delay_hooks(groups);
   if (config.charges_tasks()) add_task_hooks(groups, config);
   if (config.settings.has_idle_clock) add_idle_hooks(groups, config);
-  if (config.sampler != None && !config.settings.samples_count_events) {
+  // These tell the idle task's work from its sleep, and a filter leaves that task out.
+  const bool is_filtered = config.settings.filter_tasks || config.settings.filter_cgroups;
+  if (config.sampler != None && !config.settings.samples_count_events && !is_filtered) {
     groups.push_back({{"on_soft_exit", {"softirq_exit"}}, {"on_soft_entry", {"softirq_entry"}}});
   }
 #ifdef __x86_64__

@@ -121,8 +121,6 @@ void find_scheduler_offsets(TypeReader& types, uint32_t task, ProbeConfig& confi
   offsets.task_state = first_member(types, task, {"__state", "state"}).offset;
   offsets.task_flags = in_task("flags");
   offsets.task_on_cpu = in_task("on_cpu");
-  offsets.task_tid = in_task("pid");
-  offsets.task_comm = in_task("comm");
   offsets.task_user_time = in_task("utime");
   if (in_task("stime") != offsets.task_user_time + 8)
     throw Error("this kernel lays out its tasks in an unknown way");
@@ -148,6 +146,8 @@ void find_offsets(TypeReader types, ProbeConfig& config) {
   offsets.task_runtime = entity.offset + types.member(entity.type, "sum_exec_runtime").offset;
   offsets.task_start_time = types.member(task, "start_time").offset;
   offsets.task_tgid = types.member(task, "tgid").offset;
+  offsets.task_tid = types.member(task, "pid").offset;
+  offsets.task_comm = types.member(task, "comm").offset;
   offsets.task_leader = types.member(task, "group_leader").offset;
   if (settings.want_stacks) find_stack_offsets(types, task, offsets);
   if (settings.in_pid_namespace) find_pid_offsets(types, task, offsets);
