@@ -21,16 +21,20 @@ from harness.workloads import WORK_CPU
 class Quota:
     """A cgroup with a quota, and a child of it, on whichever version has the cpu controller."""
 
-    def __init__(self, cgroups, percent):
+    def __init__(self, cgroups, percent, period_ms=20):
+        """The period is short, as cpu.stat counts all of one in which the task stops with its quota spent."""
+        self.period_us = 1000 * period_ms
+        self.quota_us = self.period_us * percent // 100
         self.is_v1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
         self.limited, self.inner = (cgroups.make(name, v1="cpu" if self.is_v1 else None) for name in ("svc", "svc/inner"))
         if self.is_v1:
-            (self.limited.path / "cpu.cfs_quota_us").write_text(str(1000 * percent))
+            (self.limited.path / "cpu.cfs_period_us").write_text(str(self.period_us))
+            (self.limited.path / "cpu.cfs_quota_us").write_text(str(self.quota_us))
             return
         if "cpu" not in (self.limited.path.parent / "cgroup.controllers").read_text().split():
             pytest.skip("the cpu controller is not enabled here; test_guest_why.py has quotas too")
         (self.limited.path.parent / "cgroup.subtree_control").write_text("+cpu")
-        (self.limited.path / "cpu.max").write_text(f"{1000 * percent} 100000")
+        (self.limited.path / "cpu.max").write_text(f"{self.quota_us} {self.period_us}")
 
     def throttled_seconds(self):
         stat = dict(line.split() for line in (self.limited.path / "cpu.stat").read_text().splitlines())
@@ -86,7 +90,7 @@ def test_a_quota_is_named_also_an_ancestors(corebusy, workloads, cgroups, percen
     assert first_cause(report) == ("throttled", quota.limited.name)
     assert cause(report, "throttled")["percent"] == points(throttled)
     culprit = report["causes"][0]["culprits"][0]
-    assert (culprit["quota_us"], culprit["period_us"]) == (1000 * percent, 100_000)
+    assert (culprit["quota_us"], culprit["period_us"]) == (quota.quota_us, quota.period_us)
 
 
 def test_a_neighbour_is_named_with_its_cgroup_and_cpu(corebusy, workloads, neighbour):
@@ -121,7 +125,7 @@ def test_own_threads_are_told_from_strangers(corebusy, workloads):
 
 
 def test_throttling_counts_in_each_window_that_it_spans(corebusy, workloads, cgroups):
-    quota = Quota(cgroups, 10)
+    quota = Quota(cgroups, 10, period_ms=100)
     pid = workloads.start("spin", seconds=60, cpu=WORK_CPU, cgroup=quota.limited).pid
     reports = corebusy.reports("why", "-p", pid, "-I", "30ms", "-n", 30)
     for report in reports:
@@ -191,6 +195,25 @@ def test_the_machine_lists_who_lost_most(corebusy, workloads, neighbour):
     assert report["rows"][0]["lost_percent"] > 58
     assert first_cause(report) == ("waiting", "backup")
     assert report["total"]["sleeping_s"] is None and "sleeping_s" in report["unavailable"]
+
+
+def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, workloads, neighbour):
+    """As when a service starts with the machine, before the programs that it is to watch."""
+    why = corebusy.start("why", "-C", WORK_CPU, "-I1h", "--format=json")
+    workloads.start("sleepers", count=5000, seconds=60)
+    os.kill(why.pid, signal.SIGUSR1)
+    wait_until(lambda: "made anew" in why.stderr)
+    neighbour()
+    victim = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
+    earlier = why.stdout.count("\n")
+    os.kill(why.pid, signal.SIGUSR1)
+    wait_until(lambda: why.stdout.count("\n") > earlier)
+    time.sleep(0.5)
+    *_, before, report = why.stop().expect().reports
+    assert report["lost"]["keys"] == 0
+    assert report["elapsed_s"] - before["elapsed_s"] == approx(report["duration_s"], abs=1e-5)
+    assert row(report, pid=victim)["wanted_s"] == approx(report["duration_s"], rel=0.05)
+    assert row(report, pid=victim)["waiting_s"] > 0.4 * report["duration_s"]
 
 
 def test_time_on_other_cpus_is_not_counted_as_waiting(corebusy, workloads):

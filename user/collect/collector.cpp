@@ -12,6 +12,7 @@
 #include "collect/nmi_collector.hpp"
 #include "collect/profiler.hpp"
 #include "host/processes.hpp"
+#include "model/quantities.hpp"
 #include "model/topics.hpp"
 
 namespace corebusy {
@@ -45,8 +46,9 @@ void forget_probe(Window& window) {
 
 class Collector::Parts {
  public:
-  Parts(const Host& given_host, const Plan& plan)
+  Parts(const Host& given_host, const Plan& plan, Fd& given_attention)
       : host(given_host),
+        attention(given_attention),
         setup(host, plan),
         counters(host, setup.plan, setup.online),
         probes(with_counters(host, setup, counters)),
@@ -59,7 +61,7 @@ class Collector::Parts {
     if (plan.nmi_handlers) nmis.emplace(probes, plan.profiling_cost, setup.run);
     if (setup.plan.charges_tasks()) tasks.emplace(probes, counters.layout(), cpus);
     if (probes.config().notice_bytes > 0) {
-      attention = Fd(epoll_create1(EPOLL_CLOEXEC));
+      if (!attention) attention = Fd(epoll_create1(EPOLL_CLOEXEC));
       notices.emplace(probes.map_fd("notices"),
                       [this](const cb_record_header& record, size_t) { read(record); });
       wait_on(probes.map_fd("notices"));
@@ -108,7 +110,8 @@ class Collector::Parts {
            code_was_replaced;
   }
 
-  const Host host;
+  const Host& host;
+  Fd& attention;
   Setup setup;
   Counters counters;
   KernelProbes probes;
@@ -120,7 +123,6 @@ class Collector::Parts {
   std::optional<DelayCollector> delays;
   std::optional<NoticeRing> notices;
   std::optional<Profiler> profiler;
-  Fd attention;
   uint64_t drain_within_ns = 0;
 
  private:
@@ -249,23 +251,42 @@ class Collector::Parts {
 };
 
 // Lost time asks the most of a kernel. A view that only adds it must work where that fails.
-Collector::Collector(const Host& host, const Plan& plan) {
+Collector::Collector(Host host, Plan plan) : host_(std::move(host)), plan_(std::move(plan)) {
   try {
-    parts_ = std::make_unique<Parts>(host, plan);
+    parts_ = std::make_unique<Parts>(host_, plan_, attention_);
   } catch (const Error& error) {
-    if (!plan.lost_time || plan.needs_lost_time || error.kind() == Error::Kind::Usage) throw;
-    Plan plainer = plan;
-    plainer.lost_time = plainer.culprits = false;
-    parts_ = std::make_unique<Parts>(host, plainer);
+    if (!plan_.lost_time || plan_.needs_lost_time || error.kind() == Error::Kind::Usage) throw;
+    plan_.lost_time = plan_.culprits = false;
+    parts_ = std::make_unique<Parts>(host_, plan_, attention_);
     parts_->setup.run.unavailable.push_back(note_on(Topic::LostTime, error.what()));
   }
+  run_ = parts_->setup.run;
 }
 Collector::~Collector() = default;
 
-const Run& Collector::run() const { return parts_->setup.run; }
-Window Collector::collect(bool is_last) { return parts_->collect(is_last); }
+Window Collector::collect(bool is_last) {
+  const uint64_t most_threads = parts_->setup.most_threads;
+  const bool must_grow = !is_last && most_threads > 0 && thread_count(host_) > most_threads;
+  Window window = parts_->collect(is_last || must_grow);
+  window.elapsed_ns += earlier_ns_;
+  if (must_grow) enlarge_maps(window);
+  return window;
+}
+
+// A map cannot grow, and a service that starts with the machine has seen few of its threads.
+// The old parts go first, as the new ones need their hardware counters.
+void Collector::enlarge_maps(Window& last) {
+  const uint64_t stopped_ns = clock_ns();
+  parts_.reset();
+  parts_ = std::make_unique<Parts>(host_, plan_, attention_);
+  const uint64_t gap_ns = clock_ns() - stopped_ns;
+  earlier_ns_ = last.elapsed_ns + gap_ns;
+  last.unavailable.push_back({.subject = "a gap of " + duration_text(gap_ns),
+                              .reason = "the kernel's maps were made anew, for more threads",
+                              .is_warning = true});
+}
+
 uint64_t Collector::drain_within_ns() const { return parts_->drain_within_ns; }
-int Collector::attention_fd() const { return parts_->attention.get(); }
 bool Collector::attend() { return parts_->attend(); }
 
 }  // namespace corebusy

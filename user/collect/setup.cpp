@@ -225,6 +225,11 @@ void Setup::size_maps(const Host& host) {
   const uint64_t threads = thread_count(host);
   const uint64_t newcomers = std::clamp<uint64_t>(online.size() * 2048, 4096, 65536);
   config.threads = std::max<uint64_t>(plan.max_keys, threads + newcomers);
+  // Only a thread in the map has its waits timed. New maps would not know who descends from whom.
+  if (plan.lost_time && !plan.filters_tasks()) {
+    config.threads = std::max<uint64_t>(config.threads, 2 * threads);
+    most_threads = config.threads - (config.threads - threads) / 4;
+  }
   if (plan.culprits) config.culprits = rows(newcomers / 2);
   if (plan.filters_tasks())
     config.highest_pid = host.number<uint32_t>("/proc/sys/kernel/pid_max").value_or(1 << 22);

@@ -20,6 +20,7 @@ struct Setup {
   uint64_t sample_ring_bytes = 0;  // for each CPU
   ProbeConfig config;              // still without the counters
   uint64_t drain_every_ns = 0;     // 0 if the maps cannot fill up
+  uint64_t most_threads = 0;       // on the machine, before the maps must grow; 0 if they need not
 
  private:
   void choose_cpus(const Host& host);

@@ -120,14 +120,17 @@ void TaskCollector::count_losses(Window& window) {
   new_rows_ = sum_over_cpus(&cb_task_cpu::new_rows);
   window.lost.keys += since_last(overflowed_, sum_over_cpus(&cb_task_cpu::overflowed));
   window.lost.reads += since_last(lost_cuts_, probes_.globals().lost_cuts);
-  if (since_last(unlisted_threads_, probes_.globals().unlisted_threads) == 0) return;
+  const uint64_t unlisted = since_last(unlisted_threads_, probes_.globals().unlisted_threads);
+  if (unlisted == 0) return;
   const cb_settings& settings = probes_.config().settings;
   const bool loses_time = settings.filter_tasks && !settings.has_kernel_types;
+  const std::string what = loses_time ? "time" : settings.times_delays ? "waits" : "migrations";
+  if (settings.times_delays) window.lost.keys += unlisted;
   window.unavailable.push_back(
-      {.subject = loses_time ? "some threads" : "some migrations",
-       .reason = std::string("more threads started than the kernel's map holds, so their ") +
-                 (loses_time ? "time is" : "migrations are") + " left out; raise --max-keys",
-       .is_warning = loses_time});
+      {.subject = "some " + (loses_time ? "threads" : what),
+       .reason = "more threads started than the kernel's map holds, which leaves out their " +
+                 what + "; raise --max-keys",
+       .is_warning = loses_time || settings.times_delays});
 }
 
 Delays delays_of(const cb_delay_row& row, const cb_reading& slices, bool is_idle) {
