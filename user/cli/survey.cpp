@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <forward_list>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -80,15 +81,31 @@ void add_counters(std::vector<Finding>& findings, const Report& report) {
   }
 }
 
-// Each is tried for real, as only a load shows what a kernel allows.
-Finding try_view(std::string subject, const Plan& plan,
-                 const std::function<std::string(const Run&)>& source) {
-  try {
-    const Collector collector(Host(), plan);
-    return {std::move(subject), Status::Available, source(collector.run())};
-  } catch (const Error& error) {
-    return {std::move(subject), Status::Unavailable, "", error.what()};
-  }
+// Each view is tried for real, as only a load shows what a kernel allows. All stay loaded until the
+// end: hooking a tracepoint right after its last user has left waits 50 ms in the kernel.
+void add_views(std::vector<Finding>& findings, const Plan& plan) {
+  std::forward_list<Collector> loaded;
+  const auto add = [&](const char* subject, const Plan& view,
+                       const std::function<std::string(const Run&)>& source) {
+    try {
+      findings.push_back(
+          {subject, Status::Available, source(loaded.emplace_front(Host(), view).run())});
+    } catch (const Error& error) {
+      findings.push_back({subject, Status::Unavailable, "", error.what()});
+    }
+  };
+  Plan sampling = plan;
+  sampling.sample_rate = 99;
+  add("profile", sampling, [](const Run& tried) { return tried.sample_event; });
+  Plan tasks = plan;
+  tasks.tasks = tasks.needs_pids = true;
+  add("processes", tasks, [](const Run&) { return "sched_switch"; });
+  tasks.needs_pids = false;
+  tasks.needs_cgroups = true;
+  add("cgroups", tasks, [](const Run& tried) { return tried.cgroup_hierarchy; });
+  tasks.needs_cgroups = false;
+  tasks.lost_time = tasks.needs_lost_time = tasks.culprits = true;
+  add("why", tasks, [](const Run&) { return "sched_wakeup"; });
 }
 
 }  // namespace
@@ -123,20 +140,7 @@ std::vector<Finding> survey_machine(const Plan& plan) {
        fmt::format("{} CPUs, {}", report.cpus.size(),
                    machine.cpu_model.empty() ? machine.architecture : machine.cpu_model)}};
   add_figures(findings, report);
-  Plan sampling = plan;
-  sampling.sample_rate = 99;
-  findings.push_back(
-      try_view("profile", sampling, [](const Run& tried) { return tried.sample_event; }));
-  Plan tasks = plan;
-  tasks.tasks = tasks.needs_pids = true;
-  findings.push_back(try_view("processes", tasks, [](const Run&) { return "sched_switch"; }));
-  tasks.needs_pids = false;
-  tasks.needs_cgroups = true;
-  findings.push_back(
-      try_view("cgroups", tasks, [](const Run& tried) { return tried.cgroup_hierarchy; }));
-  tasks.needs_cgroups = false;
-  tasks.lost_time = tasks.needs_lost_time = tasks.culprits = true;
-  findings.push_back(try_view("why", tasks, [](const Run&) { return "sched_wakeup"; }));
+  add_views(findings, plan);
   add_counters(findings, report);
   return findings;
 }
