@@ -22,18 +22,31 @@ constexpr std::array sums{&LostTime::accounts,
                           &LostTime::system_ticks_ns,
                           &LostTime::voluntary_switches,
                           &LostTime::involuntary_switches};
+static_assert(sizeof(LostTime) == sums.size() * sizeof(double) + sizeof(LostTime::waits),
+              "list each sum of LostTime above");
+
+constexpr std::array delay_sums{&Delays::held_ns,
+                                &Delays::waiting_ns,
+                                &Delays::throttled_ns,
+                                &Delays::irq_ns,
+                                &Delays::softirq_ns,
+                                &Delays::nmi_ns,
+                                &Delays::harmless_irq_ns,
+                                &Delays::harmless_softirq_ns,
+                                &Delays::sleeping_ns,
+                                &Delays::io_wait_ns,
+                                &Delays::user_ticks_ns,
+                                &Delays::system_ticks_ns,
+                                &Delays::voluntary_switches,
+                                &Delays::involuntary_switches};
+static_assert(sizeof(Delays) == delay_sums.size() * sizeof(uint64_t) + sizeof(Delays::steal_ns) +
+                                    sizeof(Delays::waits),
+              "list each sum of Delays above");
 
 }  // namespace
 
 Delays& Delays::operator+=(const Delays& more) {
-  for (const auto sum :
-       {&Delays::held_ns, &Delays::waiting_ns, &Delays::throttled_ns, &Delays::irq_ns,
-        &Delays::softirq_ns, &Delays::nmi_ns, &Delays::harmless_irq_ns,
-        &Delays::harmless_softirq_ns, &Delays::sleeping_ns, &Delays::io_wait_ns,
-        &Delays::user_ticks_ns, &Delays::system_ticks_ns, &Delays::voluntary_switches,
-        &Delays::involuntary_switches}) {
-    this->*sum += more.*sum;
-  }
+  for (const auto sum : delay_sums) this->*sum += more.*sum;
   if (more.steal_ns) steal_ns = steal_ns.value_or(0) + *more.steal_ns;
   for (const Bucket& bucket : more.waits) {
     const auto same = std::ranges::find(waits, bucket.index, &Bucket::index);
