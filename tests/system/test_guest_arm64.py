@@ -67,7 +67,8 @@ SECTIONS = {
         end_interval; sleep 0.4; end_interval
         stop_corebusy
     """ for view in ["stat", "profile"]},
-    "self test": "corebusy check --self-test --format json",
+    # Emulated CPUs take turns, and the other's turn can fall between reading a clock and a counter.
+    "self test": "set_online 1 0; corebusy check --self-test --format json",
 }
 
 

@@ -18,7 +18,8 @@ QUOTA = """
     echo +cpu >cgroup.subtree_control
     mkdir svc svc/inner
     echo +cpu >svc/cgroup.subtree_control
-    echo 25000 100000 >svc/cpu.max
+    # cpu.stat also counts the rest of a period in which the spinner stops with its quota spent.
+    echo 5000 20000 >svc/cpu.max
 """
 
 
