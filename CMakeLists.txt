@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(corebusy VERSION 0.1.0 LANGUAGES C CXX
+project(corebusy VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "CPU frequency, utilisation and NMI overhead, measured with eBPF")
 
 option(COREBUSY_TESTS "Build the unit tests and the test workloads" OFF)
