@@ -68,7 +68,7 @@ def measure(
     prefix is a command that sets things up and then executes the rest; it is not measured.
     """
     reader, writer = os.pipe()
-    with open(reader) as report, tempfile.TemporaryFile("w+") as output:
+    with open(reader) as report, tempfile.TemporaryFile("w+", errors="replace") as output:
         with open(writer, "w"):
             launcher = subprocess.Popen(
                 [*prefix, str(BUILD / "workloads/measure"), str(writer), *argv],
