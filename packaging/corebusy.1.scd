@@ -229,7 +229,7 @@ report -i, diff and script.
 	Each NMI handler's latency histogram.
 
 *--view* _view_
-	stat, nmi or profile. The default in *report* is profile.
+	stat, why, nmi or profile. The default in *report* is profile.
 
 *--compare* _file_
 	Show this recording beside the first, led by the largest change in CPU time.

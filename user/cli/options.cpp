@@ -140,9 +140,12 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
              "Write a line to this descriptor once measuring has begun");
 }
 
-std::string format_help(bool has_profiles) {
+std::string format_help(Command command) {
+  using enum Command;
+  const bool has_profiles = command == Profile || command == Record || command == Report;
   std::vector<std::string_view> names;
   for (const Format* format : format_table) {
+    if (command == Check && format == &html_format) continue;
     if (has_profiles || !format->draws_stacks) names.push_back(format->name);
   }
   return fmt::format("One of {}; the first is the default", fmt::join(names, ", "));
@@ -164,9 +167,7 @@ void add_output_options(OptionTable& add, Arguments& typed, Options& options) {
   add.number("--top", "N", options.view.top, 1, 1'000'000,
              "Keep N rows, and sum the rest in [other]");
   add.taken_by({Stat, Why, Nmi, Profile, Record, Report, Check});
-  const bool has_profiles =
-      options.command == Profile || options.command == Record || options.command == Report;
-  add.text("--format", "F", typed.format, format_help(has_profiles));
+  add.text("--format", "F", typed.format, format_help(options.command));
   add.text("-o,--output", "FILE", options.output,
            "Where to write; - is stdout. Its extension can stand for --format");
   add.taken_by({Stat, Report});

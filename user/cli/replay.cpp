@@ -144,9 +144,6 @@ void Replay::keep_chosen_cpus(Window& window) {
   keep(window.samples);
   keep(window.slow_nmis);
   keep(window.culprits);
-  std::erase_if(window.culprits, [&](const Culprit& culprit) {
-    return culprit.cpu >= 0 && is_left_out(culprit.cpu);
-  });
   if (window.cpus.empty() && !found_chosen_cpu_) {
     throw usage_error(
         fmt::format("{} has no CPU {} in its first interval; `--view stat` lists its CPUs", path_,

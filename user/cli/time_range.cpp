@@ -125,7 +125,8 @@ TimeRange::TimeRange(const std::string& from, const std::string& to, Instant sta
   const std::optional<ClockTime> time = parse_clock_time(std::string(trim(to)));
   if (time && !time->has_date) to_->ns = time->last_before(unix_ns(*from_) + day_ns / 2);
   if (unix_ns(*from_) >= unix_ns(*to_))
-    throw usage_error(fmt::format("--from {} is not before --to {}; swap them", from, to));
+    throw usage_error(
+        fmt::format("--from {} is not before --to {}; give an earlier --from", from, to));
 }
 
 bool TimeRange::starts_after(Instant instant) const {

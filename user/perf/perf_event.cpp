@@ -37,7 +37,8 @@ PerfEvent::PerfEvent(const perf_event_attr& attributes, int cpu, int group_leade
       error_(fd_ ? 0 : errno),
       may_hold_counter_(attributes.type != PERF_TYPE_SOFTWARE &&
                         attributes.type != PERF_TYPE_TRACEPOINT) {
-  if (error_ == EMFILE || error_ == ENFILE || error_ == ENOMEM) {
+  if (error_ == EMFILE) throw Error("too many open files; raise the limit with `ulimit -n`");
+  if (error_ == ENFILE || error_ == ENOMEM) {
     throw system_error(fmt::format("cannot open a perf event on CPU {}", cpu), error_);
   }
   // A hardware PMU may refuse for reasons of its own; a software event only for lack of rights.

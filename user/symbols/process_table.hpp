@@ -13,7 +13,6 @@ namespace corebusy {
 // What a PID meant from one fork or exec to the next.
 struct Program {
   uint64_t since_ns = 0;
-  uint64_t forked_ns = 0;
   // Shared with its parent and its children until one of them maps something.
   std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();
   std::shared_ptr<JitCode> jit;

@@ -161,7 +161,6 @@ bool Symbolizer::on_fork(uint32_t parent, uint32_t child, uint64_t time_ns) {
   Program& forker = state_->current(parent);
   state_->complete_from_proc(parent, forker);
   Program forked{.since_ns = time_ns,
-                 .forked_ns = time_ns,
                  .space = forker.space,
                  .executable = forker.executable,
                  .is_sampled = is_sampled};
@@ -177,7 +176,6 @@ bool Symbolizer::on_fork(uint32_t parent, uint32_t child, uint64_t time_ns) {
 void Symbolizer::on_exec(uint32_t pid, uint64_t time_ns) {
   Program next{.since_ns = time_ns, .awaits_executable = true};
   if (Program* previous = state_->processes.latest(pid)) {
-    next.forked_ns = previous->forked_ns;
     next.is_sampled = previous->is_sampled;
     // If /proc was read after the exec, it showed the new program.
     if (previous->read_from_proc_ns > time_ns) previous->space = std::make_shared<AddressSpace>();
@@ -254,11 +252,6 @@ CodeRule Symbolizer::rule_at(uint32_t pid, uint64_t address, uint64_t time_ns) {
   if (rule == nullptr) return {.rule = &undescribed, .is_generated = true};
   const std::string& name = content->dso();
   return {.rule = rule, .is_python = name.starts_with("python") || name.starts_with("libpython")};
-}
-
-uint64_t Symbolizer::process_start(uint32_t pid, uint64_t time_ns) const {
-  const Program* program = state_->processes.at(pid, time_ns);
-  return program ? program->forked_ns : 0;
 }
 
 std::vector<LateName> Symbolizer::refresh_jit_maps() {

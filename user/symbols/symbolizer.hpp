@@ -95,8 +95,6 @@ class Symbolizer {
   std::optional<CodeId> code_id(uint32_t pid, uint64_t address, uint64_t time_ns);
   // How to find the caller of the code at that address.
   CodeRule rule_at(uint32_t pid, uint64_t address, uint64_t time_ns);
-  // When the process that held `pid` at that time was forked; 0 if before we started.
-  [[nodiscard]] uint64_t process_start(uint32_t pid, uint64_t time_ns) const;
 
   // Rereads the JIT maps that grew, and returns the placeholders that now have names.
   std::vector<LateName> refresh_jit_maps();

@@ -38,9 +38,6 @@ TEST_F(Timeline, ForkInheritsWhileExecAndReuseStartAfresh) {
   EXPECT_EQ(name(child, code, 29), "a.so in_a");
   EXPECT_EQ(name(child, code, 30), "[unknown] [unknown]");
   EXPECT_EQ(name(child, code, 50), "b.so in_b");
-  EXPECT_EQ(symbolizer.process_start(gone_pid, 30), 0);
-  EXPECT_EQ(symbolizer.process_start(child, 30), 20);
-  EXPECT_EQ(symbolizer.process_start(child, 50), 50);
 }
 
 TEST_F(Timeline, ProcessIsForgottenOnlyOnceItsLastThreadHasGone) {
