@@ -68,15 +68,19 @@ std::string HostReadings::open_sensor(uint32_t index, const std::vector<Place>& 
   return reason;
 }
 
-std::optional<double> HostReadings::read(Meter& meter, uint64_t span_ns) const {
+std::optional<double> HostReadings::read(Meter& meter, const CpuWindow& cpu,
+                                         const Window& window) const {
   if (!meter.event) return ratio(host_.number<double>(meter.file), 1000);
   const auto count = meter.event.read();
   if (!count) return std::nullopt;
   const Count last = std::exchange(meter.last, *count);
   const double amount = growth(count->value, last.value) * meter.scale;
-  if (find_sensor(sensors_[meter.sensor])->kind == Sensor::Kind::Count) return amount;
-  // It is read a varying time after the edge, so only its rate holds for the window.
-  return ratio(amount, growth(count->enabled_ns, last.enabled_ns), span_ns);
+  const Sensor::Kind kind = find_sensor(sensors_[meter.sensor])->kind;
+  if (kind == Sensor::Kind::Count) return amount;
+  // It is read a varying time after the edge, so only its rate holds. That is multiplied by the
+  // time which a report divides by.
+  return ratio(amount, growth(count->enabled_ns, last.enabled_ns),
+               kind == Sensor::Kind::Joules ? window.duration_ns : cpu.activity.span_ns);
 }
 
 void HostReadings::add_steal(Window& window) {
@@ -116,7 +120,7 @@ void HostReadings::collect(bool is_last, Window& window) {
     const auto meters = meters_.find(cpu.place.cpu);
     if (meters == meters_.end()) continue;
     for (Meter& meter : meters->second) {
-      if (const auto value = read(meter, cpu.activity.span_ns))
+      if (const auto value = read(meter, cpu, window))
         cpu.sensors.push_back({meter.sensor, *value});
     }
   }

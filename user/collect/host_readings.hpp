@@ -31,7 +31,7 @@ class HostReadings {
   };
 
   std::string open_sensor(uint32_t index, const std::vector<Place>& cpus);
-  std::optional<double> read(Meter& meter, uint64_t span_ns) const;
+  std::optional<double> read(Meter& meter, const CpuWindow& cpu, const Window& window) const;
   void add_steal(Window& window);
   void add_interrupts(Window& window);
 
