@@ -180,9 +180,7 @@ def test_without_the_jit_figures_are_right(guest):
     sections = {
         "process": f"measure '{spin}' stat -d 1h --by process --format json",
         "wrapped": "at 1700 corebusy stat --format json -o - -- load run 0.3 a:0:10000",
-        # One clock for all: the simulator changes it only after our hook, which is slow here, and
-        # unwinding preempts the load at nearly every sample.
-        "profile": f"pmu mhz=1700; measure '{spin}' profile -g --format json",
+        "profile": f"measure '{spin}' profile -g --format json",
         "check": "corebusy check --format json",
     }
     ran = INTEL.but(guest=guest, smp="1").run(sections, append=NO_JIT)

@@ -36,9 +36,12 @@ static void on_idle_exit(void* data, int state, unsigned int cpu) {
 
 static void on_interrupt(void* data) { clock_set(HALTED, false); }
 
+static void before_switch(void* data) { clock_hold(true); }
+
 static void on_switch(void* data, bool preempt, struct task_struct* prev,
                       struct task_struct* next) {
   run_as(next);
+  clock_hold(false);
 }
 
 static void on_fork(void* data, struct task_struct* parent, struct task_struct* child) {
@@ -55,6 +58,7 @@ static const struct {
     {"cpu_idle", on_idle_entry, LAST},
     {"cpu_idle", on_idle_exit, FIRST},
     {"sched_switch", on_switch, LAST},
+    {"sched_switch", before_switch, FIRST},
     {"sched_process_fork", on_fork, LAST},
     {"local_timer_entry", on_interrupt, FIRST},
     {"reschedule_entry", on_interrupt, FIRST},

@@ -14,6 +14,7 @@
 struct versioned_clock {
   local_t version;
   struct clock copies[2];
+  u64 held_tsc;  // 0 unless clock_hold is in force
 };
 static DEFINE_PER_CPU(struct versioned_clock, clocks);
 
@@ -29,7 +30,9 @@ static u64 scale(u64 ticks, u64 numerator, u64 denominator, u64* remainder) {
 }
 
 static void advance(struct clock* clock) {
-  const u64 ticks = simulated_tsc() - clock->tsc;
+  const u64 now = this_cpu_read(clocks.held_tsc) ?: simulated_tsc();
+  // An NMI can come between reading the time and holding it.
+  const u64 ticks = max(now, clock->tsc) - clock->tsc;
   clock->tsc += ticks;
   if (clock->is[HALTED]) return;
   const u64 cycles = scale(ticks, clock->is[MHZ] * clock->is[DUTY], settings.tsc_mhz * 100,
@@ -80,7 +83,10 @@ void clock_set(enum condition condition, u32 value) {
   raw_local_irq_restore(flags);
 }
 
+void clock_hold(bool is_held) { this_cpu_write(clocks.held_tsc, is_held ? simulated_tsc() : 0); }
+
 void clock_set_in_nmi(bool inside) {
+  clock_hold(false);
   advance(live_copy());
   live_copy()->is[IN_PMU_NMI] = inside;
   local_add(2, &this_cpu_ptr(&clocks)->version);

@@ -96,6 +96,7 @@ static int handle_nmi(struct pt_regs* regs) {
   count_one(CLAIMED_NMIS);
   clock_set_in_nmi(true);
   clock_read(&clock);
+  clock_hold(true);
   const int served = clock.is[PMU_DISABLED] ? 0 : serve_overflows(regs);
   if (settings.nmi_us) udelay(settings.nmi_us);
   clock_set_in_nmi(false);

@@ -29,6 +29,9 @@ void clock_start(void);
 long clock_read(struct clock* clock);
 bool clock_changed_since(long version);
 void clock_set(enum condition condition, u32 value);
+// While it is held, all reads see one instant. Emulated CPUs take turns, and a turn that ended
+// between two reads would put milliseconds between them, where real hardware has nanoseconds.
+void clock_hold(bool is_held);
 void clock_set_in_nmi(bool inside);
 
 // activity.c: follows idle time and task switches.
