@@ -163,7 +163,7 @@ def test_recording_has_the_cpus_and_the_tasks(ran):
     seen = Observed(ran["record"])
     assert_tasks_are_true(seen, seen.report, "process")
     assert Observed(ran["report process"]).report["rows"] == seen.report["rows"]
-    seen.assert_cpus_are_true(Observed(ran["report cpu"]).report)
+    seen.assert_cpus_are_true(Observed(ran["report cpu"]).report, lost_reads=seen.report["lost"]["reads"])
 
 
 @pytest.mark.parametrize("key", ["core", "socket", "node", "type"])

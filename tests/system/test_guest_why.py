@@ -100,7 +100,7 @@ SPIN = "load run 1 a:0:1000 >/dev/null"
 # Each takes 60% of the spinner's time. The quota's period is short, so that its last one is no matter.
 RIVALS = {
     "throttled": ("/svc", "echo 4000 10000 >/sys/fs/cgroup/svc/cpu.max"),
-    "waiting": ("backup", "when_ready nice -n -2 ./backup spin seconds=600 ready=3"),
+    "waiting": ("backup", "when_ready ./backup spin seconds=600 ready=3; renice -n -2 -p $!"),
 }
 HARDWARE = {"nmi": "pmu mhz=2000 nmi_us=400", "slow_clock": "pmu mhz=1000"}
 PAIRS = {

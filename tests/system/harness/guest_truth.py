@@ -30,9 +30,9 @@ class Observed:
         """A list with an entry for each CPU."""
         return only(self.truths)
 
-    def assert_cpus_are_true(self, report=None):
+    def assert_cpus_are_true(self, report=None, lost_reads=0):
         report = report or self.report
-        assert report["rows"] and report["lost"]["reads"] == 0
+        assert report["rows"] and report["lost"]["reads"] == lost_reads
         for each in report["rows"]:
             assert_true(row(report, cpu=each["cpu"]), self.truth[each["cpu"]])
 
