@@ -78,3 +78,8 @@ def running(argv: Argv, signals_ready: bool = False) -> Iterator[int]:
 def measuring(arguments: str) -> contextlib.AbstractContextManager[int]:
     """Keeps corebusy running, from the moment it measures."""
     return running(corebusy(f"{arguments} --ready-fd 0"), signals_ready=True)
+
+
+def least_hooks(tracepoints: str) -> contextlib.AbstractContextManager[int]:
+    """Keeps hooks there that only read the clock: the floor under any tool that times them."""
+    return running(workload(f"clock-hooks on={tracepoints} ready=0"), signals_ready=True)

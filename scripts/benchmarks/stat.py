@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from .cost import TASK_EVENTS_PAUSE_S, measure, medians
 from .programs import CPUS, EVENTS, Argv, Figures
-from .programs import corebusy, figures_in, measuring, output_of, pinned, workload
+from .programs import corebusy, figures_in, least_hooks, measuring, output_of, pinned, workload
 from .table import Row
+
+IDLE_HOOKS = "cpu_idle,local_timer_entry,irq_handler_entry,call_function_single_entry"
 
 
 def start_up(rounds: int) -> Iterator[Row]:
@@ -40,13 +42,15 @@ def back_to_back(rounds: int) -> Iterator[Row]:
         measure(argv)
         return medians(5, lambda: measure(argv), pause=0)[0]
 
-    ours, perf = medians(
+    ours, perf, floor = medians(
         rounds,
         lambda: in_a_loop(corebusy("stat -a -- true")),
         lambda: in_a_loop("perf stat -a true".split()),
+        lambda: in_a_loop(workload("stat-floor")),
     )
     what = "`stat -a -- true` in a loop, wall time"
-    yield Row(what, "ms", ours["wall_s"], "`perf stat -a true`", perf["wall_s"])
+    for name, side in (what, ours), ("the same with empty programs and no output", floor):
+        yield Row(name, "ms", side["wall_s"], "`perf stat -a true`", perf["wall_s"])
 
 
 def ping_pong(rounds: int) -> Iterator[Row]:
@@ -57,6 +61,12 @@ def ping_pong(rounds: int) -> Iterator[Row]:
     def slowdown(load: Argv, tool: Argv) -> Figures:
         before, watched, after = seconds(load), seconds(load, tool), seconds(load)
         return {"share": 2 * watched / (before + after) - 1}
+
+    def floor(load: Argv) -> Figures:
+        before = seconds(load)
+        with least_hooks(IDLE_HOOKS):
+            watched = seconds(load)
+        return {"share": 2 * watched / (before + seconds(load)) - 1}
 
     loads = {
         "a pipe on one CPU": pinned(workload("ping-pong count=50000")),
@@ -73,6 +83,8 @@ def ping_pong(rounds: int) -> Iterator[Row]:
         )
         what = f"slowdown of a ping-pong by `stat -a`, {name}"
         yield Row(what, "%", ours["share"], "`perf stat -a`", perf["share"], under=0)
+    (least,) = medians(rounds, lambda: floor(loads["a pipe across CPUs"]), pause=0)
+    yield Row("a pipe across CPUs, under idle hooks that only read the clock", "%", least["share"])
 
 
 def short_intervals(rounds: int) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .cost import TASK_EVENTS_PAUSE_S, measure, medians
-from .programs import Figures, corebusy, output_of, pinned
+from .programs import Figures, corebusy, least_hooks, output_of, pinned
 from .table import Row
 
 SUM_WAITS = """
@@ -35,16 +35,26 @@ def switch_cost(rounds: int) -> Iterator[Row]:
         alone = switch_seconds(pipe)
         return {"added_s": switch_seconds(argv) - alone}
 
+    def floor(tracepoints: str) -> Figures:
+        switch_seconds(pipe)
+        alone = switch_seconds(pipe)
+        with least_hooks(tracepoints):
+            return {"added_s": switch_seconds(pipe) - alone}
+
     sides = medians(
         rounds,
         lambda: added_by([*corebusy("why -a --"), *pipe]),
         lambda: added_by(["bpftrace", "-e", SUM_WAITS, "-c", "/usr/bin/env " + " ".join(pipe)]),
         lambda: added_by([*"perf sched record -o sched.data --".split(), *pipe]),
+        lambda: floor("sched_switch,sched_wakeup"),
+        lambda: floor("sched_switch"),
         pause=TASK_EVENTS_PAUSE_S,
     )
-    ours, script, perf = (side["added_s"] for side in sides)
+    ours, script, perf, both_hooks, switch_hook = (side["added_s"] for side in sides)
     yield Row("`why`, added per context switch", "ns", ours, "a bpftrace script", script, 0.5)
     yield Row("the same", "ns", ours, "`perf sched record`", perf, 0.25)
+    yield Row("hooks on switches and wake-ups that only read the clock", "ns", both_hooks)
+    yield Row("the one on switches alone", "ns", switch_hook)
 
 
 @contextlib.contextmanager
