@@ -209,6 +209,7 @@ struct cb_thread {
   __u64 born_ns;           // these two are 0 if it started before we did
   __u64 process_born_ns;
   __u64 last_ran_ns;
+  __u64 runtime_ns;  // the kernel's account of it then
   __u32 generation;
   __u32 moved_generation;  // the exception: whoever moves the thread sets this word
   __u32 last_cpu;          // plus 1
@@ -237,6 +238,7 @@ struct cb_task_cpu {
   __u64 idle_task;
   __u64 new_rows;
   __u64 overflowed;
+  __u64 unseen_ns;                // of other tasks, in the slices of wanted ones; see bill_slice
   struct cb_task_row keyless[2];  // all wanted tasks if rows have no keys; else what did not fit
 
   // The switch hook uses marks 0 and 1 in turn. A task that changes its name or cgroup cuts its

@@ -43,11 +43,9 @@ CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
 
 // The kernel's account of a task has its wake-up, and may leave out interrupts and stolen time.
 // It is up to date at a switch. At other times it lags, and our own clock fills in.
-CB_INLINE __u64 time_to_bill(__u64 task, const struct cb_cpu* cpu, const struct cb_mark* from,
-                             const struct cb_mark* to, __u64 is_switch) {
+CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* from,
+                             const struct cb_mark* to, __s64 owed_ns, __u64 is_switch) {
   const __s64 ran_ns = growth_of(from, to, CB_SPAN);
-  if (!settings.has_kernel_types) return ran_ns;
-  const __s64 owed_ns = OWN_WORD(task, settings.offsets.task_runtime) - from->billed_runtime_ns;
   __s64 ns = lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
   // What was owed when we started is not ours to bill.
   ns = choose(mask_if_positive(from->switched_in_ns), ns, lesser(ns, ran_ns));
@@ -56,6 +54,29 @@ CB_INLINE __u64 time_to_bill(__u64 task, const struct cb_cpu* cpu, const struct 
   const __s64 room_ns = (to->reading.clocks[CB_SPAN] - edge[CB_SPAN]) -
                         (from->reading.clocks[CB_BILLED] - edge[CB_BILLED]);
   return greater(lesser(ns, room_ns), 0);
+}
+
+// Some kernels do not announce every switch. The slice then began as another task's, whose account
+// is in `from`, so this task's is taken from the end of its own last slice. Returns the time in
+// the slice that was not this task's.
+CB_INLINE __u64 bill_slice(__u64 task, struct cb_thread* thread, const struct cb_cpu* cpu,
+                           const struct cb_task_cpu* tasks, const struct cb_mark* from,
+                           struct cb_mark* to, __u64 is_switch) {
+  const __s64 ran_ns = growth_of(from, to, CB_SPAN);
+  if (!settings.has_kernel_types) {
+    continue_task(from, to, ran_ns, ran_ns);
+    return 0;
+  }
+  const __s64 runtime_ns = OWN_WORD(task, settings.offsets.task_runtime);
+  const __u64 came_unseen = mask_if_different(task, tasks->running_task);
+  const __s64 billed_before_ns =
+      choose(came_unseen, greater(thread ? thread->runtime_ns : 0, runtime_ns - ran_ns),
+             from->billed_runtime_ns);
+  if (thread) thread->runtime_ns = runtime_ns;
+  const __u64 billed_ns = time_to_bill(cpu, from, to, runtime_ns - billed_before_ns, is_switch);
+  continue_task(from, to, ran_ns, billed_ns);
+  to->billed_runtime_ns = billed_before_ns + billed_ns;
+  return (ran_ns - billed_ns) & came_unseen;
 }
 
 // Reading a counter costs as much as all the rest, so those of page faults are read only after one.
@@ -72,13 +93,13 @@ CB_INLINE void read_hot_counters(const struct cb_cpu* cpu, const struct cb_mark*
 }
 
 // Returns whether the task may have had a page fault counted in this slice.
-CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct cb_identity* who,
-                                  const struct cb_mark* from, struct cb_mark* to, __u64 is_switch,
-                                  __u64 faulted, struct cb_thread** entry) {
-  continue_task(from, to, growth_of(from, to, CB_SPAN),
-                time_to_bill(task, cpu, from, to, is_switch));
-  to->reading.clocks[CB_SWITCHES] += is_switch & 1;
+CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct cb_task_cpu* tasks,
+                                  struct cb_identity* who, const struct cb_mark* from,
+                                  struct cb_mark* to, __u64 is_switch, __u64 faulted,
+                                  struct cb_thread** entry) {
   struct cb_thread* thread = *entry = identify(task, who, from, to);
+  tasks->unseen_ns += bill_slice(task, thread, cpu, tasks, from, to, is_switch) * is_wanted(who);
+  to->reading.clocks[CB_SWITCHES] += is_switch & 1;
   __u64 faulted_before = 1;
   if (thread) {
     const __u32 here = bpf_get_smp_processor_id() + 1;
@@ -168,7 +189,7 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
     to->reading.clocks[CB_SWITCHES] += is_switch & 1;
   } else {
     may_have_faulted =
-        end_slice_of_task(task, cpu, &who, from, to, is_switch, may_have_faulted, &thread);
+        end_slice_of_task(task, cpu, tasks, &who, from, to, is_switch, may_have_faulted, &thread);
   }
   read_hot_counters(cpu, from, to, may_have_faulted | ~is_switch);
 
@@ -181,9 +202,8 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
     struct cb_task_row* row = charge(cpu, tasks, &who.key, from, to);
     if (delays) add_delays(cb_delays_of(row, settings.hot_counter_count), &delays->latest);
   }
+  const __u64 next = tasks->running_task = choose(is_switch, args[2], task);
   if (is_switch | is_rebase) {
-    const __u64 next = choose(is_switch, args[2], task);
-    tasks->running_task = next;
     if (settings.has_kernel_types) to->billed_runtime_ns = WORD(next, task_runtime);
     to->switched_in_ns = to->reading.clocks[CB_SPAN] & is_switch;
   }

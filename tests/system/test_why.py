@@ -210,7 +210,7 @@ def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, wor
     wait_until(lambda: why.stdout.count("\n") > earlier)
     time.sleep(0.5)
     *_, before, report = why.stop().expect().reports
-    assert report["lost"]["keys"] == 0
+    assert "some waits" not in report["unavailable"]
     assert report["elapsed_s"] - before["elapsed_s"] == approx(report["duration_s"], abs=1e-5)
     assert row(report, pid=victim)["wanted_s"] == approx(report["duration_s"], rel=0.05)
     assert row(report, pid=victim)["waiting_s"] > 0.4 * report["duration_s"]

@@ -120,12 +120,18 @@ void TaskCollector::count_losses(Window& window) {
   new_rows_ = sum_over_cpus(&cb_task_cpu::new_rows);
   window.lost.keys += since_last(overflowed_, sum_over_cpus(&cb_task_cpu::overflowed));
   window.lost.reads += since_last(lost_cuts_, probes_.globals().lost_cuts);
+  if (since_last(unseen_ns_, sum_over_cpus(&cb_task_cpu::unseen_ns)) > window.duration_ns / 50) {
+    window.unavailable.push_back({"some context switches",
+                                  "the kernel did not announce them, so a task can have the events "
+                                  "and the time on the CPU of "
+                                  "the one before it; CPU times are still right"});
+  }
   const uint64_t unlisted = since_last(unlisted_threads_, probes_.globals().unlisted_threads);
   if (unlisted == 0) return;
   const cb_settings& settings = probes_.config().settings;
   const bool loses_time = settings.filter_tasks && !settings.has_kernel_types;
   const std::string what = loses_time ? "time" : settings.times_delays ? "waits" : "migrations";
-  if (settings.times_delays) window.lost.keys += unlisted;
+  if (settings.times_delays) window.lost.reads += unlisted;
   window.unavailable.push_back(
       {.subject = "some " + (loses_time ? "threads" : what),
        .reason = "more threads started than the kernel's map holds, which leaves out their " +

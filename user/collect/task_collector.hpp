@@ -50,6 +50,7 @@ class TaskCollector {
   std::array<std::map<cb_task_key, cb_task_row, KeyOrder>, 2> cuts_;
   uint64_t new_rows_ = 0;  // these four are totals at the last edge
   uint64_t overflowed_ = 0;
+  uint64_t unseen_ns_ = 0;
   uint64_t lost_cuts_ = 0;
   uint64_t unlisted_threads_ = 0;
 };

@@ -28,6 +28,7 @@ static int __init simpmu_start(void) {
   WARN_ON(watchdog_start());
   WARN_ON(truth_start());
   WARN_ON(device_start());
+  WARN_ON(unseen_start());
   return 0;
 }
 

@@ -26,6 +26,7 @@ static const struct kernel_param_ops of_the_writer = {.set = set_task_mhz};
 module_param_cb(task_mhz, &of_the_writer, NULL, 0200);
 module_param_named(amd, settings.amd, bool, 0444);
 module_param_named(hybrid, settings.hybrid, bool, 0444);
+module_param_named(unseen, settings.unseen, bool, 0444);
 module_param_named(tsc_mhz, settings.tsc_mhz, uint, 0444);
 module_param_named(watchdog_ms, settings.watchdog_ms, uint, 0444);
 module_param_cb(aperf, &presence, &settings.aperf, 0644);

@@ -12,7 +12,7 @@ enum { MAX_CPUS = 16, MAX_EVENTS = 32 };
 
 // settings.c: the module's parameters, which tests/simpmu/README.md describes.
 struct settings {
-  bool amd, hybrid, aperf, ref_cycles, ref_any;
+  bool amd, hybrid, aperf, ref_cycles, ref_any, unseen;
   uint tsc_mhz, mhz[MAX_CPUS], duty, counters, width, nmi_us, watchdog_ms;
 };
 extern struct settings settings;
@@ -89,3 +89,4 @@ int truth_start(void);
 
 int watchdog_start(void);
 int device_start(void);
+int unseen_start(void);
