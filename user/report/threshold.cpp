@@ -42,8 +42,9 @@ Threshold parse_threshold(std::string_view text) {
   const size_t sign_end = rest.find_last_of("<>=") + 1;
   const size_t sign_start = sign_end == 0 ? 0 : rest.find_last_not_of("<>=!", sign_end - 1) + 1;
   std::string_view number = trim(rest.substr(sign_end));
-  if (number.ends_with('%')) number = trim(number.substr(0, number.size() - 1));
-  Threshold threshold{.comparison = std::string(rest.substr(sign_start, sign_end - sign_start))};
+  Threshold threshold{.comparison = std::string(rest.substr(sign_start, sign_end - sign_start)),
+                      .has_percent_sign = number.ends_with('%')};
+  if (threshold.has_percent_sign) number = trim(number.substr(0, number.size() - 1));
   rest = rest.substr(0, sign_start);
   threshold.any_row =
       trim(rest.substr(0, rest.find(':'))) == "any" && rest.find(':') != std::string_view::npos;
@@ -82,6 +83,11 @@ Verdict judge(const Threshold& threshold, const Report& report) {
   if (column.is_key)
     throw usage_error(fmt::format(
         "'{}' only names a row; --fail-if needs a figure, such as freq_mhz", column.field));
+  if (threshold.has_percent_sign && column.field.find("percent") == std::string::npos) {
+    throw usage_error(fmt::format(
+        "'{}' is the field {}, which is no percentage; name one that is, like 'lost_percent>2'",
+        threshold.field, column.field));
+  }
   if (report.is_comparison &&
       std::ranges::count(columns, column.field + "_a", &Column::field) > 0) {
     const auto of_side = [&](const char* suffix) {

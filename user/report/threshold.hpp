@@ -10,6 +10,7 @@ struct Threshold {
   std::string field;
   std::string comparison;
   double limit = 0;
+  bool has_percent_sign = false;
 };
 
 // Throws a usage Error that shows the right form.

@@ -40,6 +40,7 @@ TEST(Threshold, AnyJudgesRowsAndNamesRowValueAndLimit) {
   EXPECT_EQ(verdict_on("any:freq_mhz<1000").kind, Passed) << "an idle CPU has no Freq";
   EXPECT_EQ(verdict_on(" any : FREQ_MHZ < 2e3 ").message,
             "cpu 2: freq_mhz is 1500, which is < 2000");
+  EXPECT_THROW(verdict_on("cpu_time_s>10%"), Error);
   EXPECT_THAT(verdict_on("any:cpu_percent>10%").message, testing::EndsWith("(2 rows in all)"));
 }
 
