@@ -18,6 +18,7 @@ install(FILES prometheus/recording.rules.yml prometheus/alerts.rules.yml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/prometheus)
 install(FILES grafana/corebusy.json DESTINATION ${CMAKE_INSTALL_DATADIR}/corebusy/grafana)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 
 # The program is static, so it carries the notices of all that is linked in, as Debian gives them.
 # libstdc++6's is also that of libgcc.

@@ -6,7 +6,7 @@ corebusy - measure CPU frequency, utilisation and NMI overhead with eBPF
 
 # SYNOPSIS
 
-*corebusy* [*stat*|*nmi*|*profile*|*record*] [_options_] [*--* _program_...]++
+*corebusy* [*stat*|*why*|*nmi*|*profile*|*record*] [_options_] [*--* _program_...]++
 *corebusy report* [_options_] [_file_]++
 *corebusy* *top*|*serve*|*check* [_options_]
 
@@ -154,8 +154,8 @@ report -i, diff and script.
 	Take Freq only from aperf, cycles, cycles-time or probe.
 
 *-F*, *--rate* _Hz_
-	Samples per second on each CPU. The default is 999, and with *-g* at most
-	32,000 on all CPUs together.
+	Samples per second on each CPU. The default is 999, or 49 with *--keep* and
+	*--keep-size*, and with *-g* at most 32,000 on all CPUs together.
 
 *--sample-on* _event_
 	Sample on this event or tracepoint instead of time.

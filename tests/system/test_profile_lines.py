@@ -153,3 +153,24 @@ def test_damaged_dwarf_costs_only_its_own_lines(corebusy, program, tmp_path):
     assert share(report, dso=program.name, line=marked_line("mix")) > 0
     assert share(report, dso="huge", symbol="app::scan", line="[unknown]") > 0
     assert "huge" in report["unavailable"]["source lines"]
+
+
+def test_a_table_says_how_to_get_lines_and_names(corebusy, program, tmp_path):
+    run("objcopy", "--strip-all", program, tmp_path / "bare")
+    bare, whole = (corebusy.run("profile", "--by=symbol,line", "--", each, 50).stderr for each in (tmp_path / "bare", program))
+    for remedy in ("build with -g", "debug symbols"):
+        assert remedy in " ".join(bare.split()) and remedy not in " ".join(whole.split())
+
+
+RUST = """fn main() {
+    let mut sum = std::env::args().count() as u64;
+    for i in 0..200_000_000u64 { sum = sum.wrapping_mul(sum | 1).rotate_left(7).wrapping_add(i); }
+    std::process::exit((sum == 1) as i32);
+}
+"""
+
+
+def test_code_inlined_from_the_standard_library_counts_for_its_callers_line(corebusy, tmp_path):
+    (tmp_path / "hot.rs").write_text(RUST)
+    run("/usr/bin/rustc", "-O", "-g", "hot.rs", cwd=tmp_path)
+    assert share(lines_of(corebusy, tmp_path / "hot"), line="hot.rs:3") > 90

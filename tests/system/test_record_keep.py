@@ -23,6 +23,11 @@ def record(corebusy, tmp_path):
     return record
 
 
+def test_a_flight_recorder_samples_slowly_by_default(corebusy, tmp_path):
+    corebusy.run("record", "-o", tmp_path, "--keep", "24h", "-d", 0.1)
+    assert corebusy.report("report", tmp_path)["sampling"]["rate_hz"] == 49
+
+
 def test_keep_holds_the_latest_time_across_restarts(corebusy, record, tmp_path):
     record("--keep", "1h", "-n", 1)
     (oldest,) = segments(tmp_path)

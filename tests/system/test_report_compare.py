@@ -110,7 +110,7 @@ def test_what_cannot_be_compared_is_bad_usage(report, options):
 def test_fail_if_in_report(report, args, threshold, status, words):
     result = report(*args, "--fail-if", threshold, status=status)
     # Any other BPF user on the machine can make the kernel skip samples.
-    said = re.sub(r"corebusy: Lost: [\d,]+ samples were skipped .*\n", "", result.stderr)
+    said = re.sub(r"corebusy: Lost: [\d,]+ samples? skipped .*\n", "", result.stderr)
     assert re.search(words, said) if words else said == ""
     assert bool(result.stdout) == (status != 2)
 

@@ -200,7 +200,9 @@ Error Excerpt::empty_error() {
     return Error(fmt::format("{} holds no finished interval; record for longer", path_));
   const std::optional<Instant> end = find_end_();
   return Error(fmt::format(
-      "{} holds nothing in that time; it runs from {}{}, and `--by time` lists its intervals",
+      "{} holds nothing in that time; it runs from {}{}, and `--by time` lists its intervals. A "
+      "time "
+      "that you give is local, unless it ends in Z for UTC",
       path_, utc_text(start_unix_ns_),
       end ? fmt::format(" to {} (+{})", utc_text(end->unix_time_ns), duration_text(end->elapsed_ns))
           : ""));

@@ -111,7 +111,7 @@ void add_measuring_options(OptionTable& add, Arguments& typed, Options& options)
   add.list("-e,--event", "LIST", typed.events, "Events to count, by perf's names");
   add.taken_by({Profile, Record, Top});
   add.number("-F,--rate", "HZ", options.rate, 1, 100'000,
-             "Samples per second on each CPU (default 999; less with -g above 32 CPUs)");
+             "Samples per second on each CPU (default 999; 49 with --keep)");
   add.taken_by({Profile, Record});
   add.text("--sample-on", "EVENT", options.sample_on,
            "Sample on this event or tracepoint instead of time");

@@ -36,6 +36,10 @@ uint32_t source_named(std::string_view text) {
       fmt::format("unknown source '{}'; give one of: aperf, cycles, cycles-time, probe", text));
 }
 
+bool is_flight_recorder(const Options& options) {
+  return !options.keep.empty() || !options.keep_size.empty();
+}
+
 void plan_events(const Options& options, Plan& plan) {
   const std::vector<std::string> usual{"cpu-clock",
                                        "context-switches",
@@ -51,9 +55,8 @@ void plan_events(const Options& options, Plan& plan) {
   if (options.events.size() > max_events)
     throw usage_error(fmt::format("too many events; give at most {}", max_events));
   // Hardware counters are few, so a command that runs for long takes only those it is asked for.
-  const bool is_brief =
-      options.command == Command::Stat ||
-      (options.command == Command::Record && options.keep.empty() && options.keep_size.empty());
+  const bool is_brief = options.command == Command::Stat ||
+                        (options.command == Command::Record && !is_flight_recorder(options));
   for (const std::string& name : plan.events_chosen || !is_brief ? options.events : usual) {
     plan.events.push_back(parse_event(Host(), name));
   }
@@ -112,7 +115,8 @@ void plan_nmis(const Options& options, Plan& plan) {
 
 void plan_sampling(const Options& options, Plan& plan) {
   plan.rate_chosen = options.rate > 0;
-  plan.sample_rate = plan.rate_chosen ? options.rate : 999;
+  // At the usual rate, a day of a busy machine would fill a disk.
+  plan.sample_rate = plan.rate_chosen ? options.rate : is_flight_recorder(options) ? 49 : 999;
   plan.stacks = options.stacks;
   const bool names_lines = options.lines || options.view.has(Key::Line);
   if (names_lines && options.no_lines)

@@ -57,7 +57,7 @@ void Replay::require_what_is_asked_for() const {
                               excerpt_.is_directory() ? " for all of this time" : "", option));
   };
   require(!asks_for_lost_time(options_) || run().has_lost_time, "account of lost time",
-          "--view why, or --by process");
+          "--view why or --by process, in corebusy 0.2 or later");
   require(!view.by_tasks() || run().has_tasks, "exact figures per task",
           fmt::format("--by {}, or see the sampled ones with --view profile",
                       view.name_of(view.by.front())));
@@ -71,7 +71,8 @@ void Replay::require_what_is_asked_for() const {
   require((!view.has(Key::Cgroup) && options_.cgroup.empty()) || !run().cgroup_hierarchy.empty(),
           "cgroups", "--by cgroup");
   require(view.view != View::Samples || run().has_each_sample, "single samples", "--samples");
-  require(!view.has(Key::Line) || run().has_lines, "source lines", "--lines or -g");
+  require(!view.has(Key::Line) || run().has_lines, "source lines",
+          "--lines or -g, in corebusy 0.2 or later");
   require(!options_.stacks || run().has_stacks, "stacks", "-g");
   const bool was_refused = find_note(run().unavailable, Topic::SideBand) != nullptr;
   require(!view.profiling_cost || run().has_profiling_cost || was_refused, "profiling cost",

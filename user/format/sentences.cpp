@@ -68,17 +68,19 @@ std::string own_cost_sentence(const Period& period) {
 
 std::string loss_sentence(const Losses& lost) {
   std::vector<std::string> parts;
+  // In `what`, {0} is the s of a plural.
   const auto add = [&](uint64_t count, std::string_view what) {
-    if (count > 0) parts.push_back(fmt::format("{} {}", grouped(count), what));
+    if (count == 0) return;
+    parts.push_back(grouped(count) + ' ' + fmt::format(fmt::runtime(what), count > 1 ? "s" : ""));
   };
   add(lost.keys,
-      "measurements did not fit the table of keys, and are in the [overflow] row (raise "
+      "measurement{0} did not fit the table of keys, and went to the [overflow] row (raise "
       "--max-keys)");
-  add(lost.samples, "single samples or stacks, whose weight is kept (lower -F)");
-  add(lost.skipped, "samples were skipped while the kernel kept BPF programs from running");
-  add(lost.throttled, "samples were throttled by the kernel's rate limit (lower -F)");
-  add(lost.reads, "counter reads or hook runs");
-  add(lost.mappings, "notices of code mappings, so some symbols may be unknown");
+  add(lost.samples, "single sample{0} or stack{0}, whose weight is kept (lower -F)");
+  add(lost.skipped, "sample{0} skipped while the kernel kept BPF programs from running");
+  add(lost.throttled, "sample{0} throttled by the kernel's rate limit (lower -F)");
+  add(lost.reads, "counter read{0} or hook run{0}");
+  add(lost.mappings, "notice{0} of code mappings, so some symbols may be unknown");
   return parts.empty() ? "" : fmt::format("Lost: {}", fmt::join(parts, "; "));
 }
 

@@ -65,9 +65,24 @@ void count_whole_stack(Sampling& sampling, const CodeWindow& code, const CodeTab
     sampling.whole_stacks += code.samples;
 }
 
+// Headers and standard libraries that come with a compiler. Their code is inlined everywhere.
+bool is_toolchain_source(std::string_view file) {
+  constexpr std::array folders{"/usr/include/", "/usr/lib/", "/rustc/", "/usr/src/rustc-"};
+  return std::ranges::any_of(folders, [&](const char* folder) { return file.starts_with(folder); });
+}
+
+// The innermost line that the program's author can change, in the symbol that was sampled.
 std::string line_label(const CodeTables& tables, uint32_t stack) {
-  const std::string line = tables.line_of(tables.locations[tables.stacks[stack].locations.front()]);
-  return line.empty() ? std::string(unknown_label) : line;
+  std::string innermost;
+  for (const uint32_t index : tables.stacks[stack].locations) {
+    const CodeTables::Location& location = tables.locations[index];
+    std::string line = tables.line_of(location);
+    if (!line.empty() && !is_toolchain_source(tables.functions[location.function].file))
+      return line;
+    if (innermost.empty()) innermost = std::move(line);
+    if (!location.inlined) break;
+  }
+  return innermost.empty() ? std::string(unknown_label) : innermost;
 }
 
 ViewOptions with_keys_of_format(ViewOptions options) {

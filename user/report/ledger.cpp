@@ -61,6 +61,20 @@ std::string words_of(const Ledger::Entry& entry, Cause cause, const Usage& total
   return words;
 }
 
+// Where no one neighbour took most of the time.
+std::string rivals_words(const Ledger::Entry& entry) {
+  const auto is_task = [](const Culprit& each) {
+    return each.name != idle_label && each.name != other_label;
+  };
+  const auto& rivals = entry.culprits;
+  if (rivals.size() < 2 || !is_task(rivals[0]) || !is_task(rivals[1]) ||
+      rivals[0].ns + rivals[1].ns < 0.75 * entry.ns) {
+    return "waiting behind several others";
+  }
+  return fmt::format("waiting behind {} and {}", neighbour_words(rivals[0]),
+                     neighbour_words(rivals[1]));
+}
+
 std::string main_cause_words(const Ledger::Entry& entry, Cause cause) {
   const Culprit* first =
       !entry.culprits.empty() && entry.culprits[0].ns > entry.ns / 2 ? &entry.culprits[0] : nullptr;
@@ -70,13 +84,15 @@ std::string main_cause_words(const Ledger::Entry& entry, Cause cause) {
       if (first == nullptr) return "quotas";
       return fmt::format("the quota: cpu.max (cpu.cfs_quota_us in cgroup v1) of {}", first->name);
     case Waiting:
-      if (first == nullptr) return "waiting behind many others";
+      if (first == nullptr) return rivals_words(entry);
       if (first->name == idle_label) return "the time that idle CPUs take to wake";
       return first->is_own ? "its own threads: more were runnable than they had CPUs"
                            : "sharing a CPU with " + neighbour_words(*first);
     case Irq:
       return "hard interrupts" + name;
     case Softirq:
+      if (first != nullptr && first->name == "NET_RX")
+        return "softirqs: NET_RX, which receives packets, also those that it sent over loopback";
       return "softirqs" + name;
     case Nmi:
       return "NMIs" + name + "; `corebusy nmi` tells more";
@@ -150,7 +166,8 @@ std::string closing_sentences(const Report& report, const Ledger& ledger) {
   if (lost.io_wait_ns >= least_told_ns)
     pauses.push_back("waited for I/O for " + duration_text(lost.io_wait_ns));
   std::string text;
-  if (!pauses.empty()) text = fmt::format("Threads also {}. ", fmt::join(pauses, " and "));
+  if (!pauses.empty())
+    text = fmt::format("Summed over threads, it also {}. ", fmt::join(pauses, " and "));
   if (ledger.entries.size() < 2) return text;
   const Ledger::Entry& largest = ledger.entries[1];
   return fmt::format("{}Most was lost to {}.", text,

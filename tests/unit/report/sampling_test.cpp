@@ -108,8 +108,7 @@ TEST(Sampling, SkippedAndThrottledSamplesAreCounted) {
   const std::vector<Window> windows(2, window);
   const std::string table = profile_text(on_cycles, windows);
   EXPECT_THAT(table, HasSubstr("0 lost, 6 skipped, 80 throttled\n"));
-  EXPECT_THAT(table,
-              testing::ContainsRegex("Lost: 6 samples were skipped.*80\\s+samples\\s+were\\s+thr"));
+  EXPECT_THAT(table, testing::ContainsRegex("Lost: 6 samples skipped.*80\\s+samples\\s+thr"));
   EXPECT_THAT(profile_text(on_cycles, windows, json_format),
               HasSubstr(R"("skipped": 6, "throttled": 80})"));
   EXPECT_THAT(profile_text(on_cycles, windows, csv_format),
