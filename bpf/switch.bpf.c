@@ -76,7 +76,7 @@ CB_INLINE __u64 bill_slice(__u64 task, struct cb_thread* thread, const struct cb
   const __u64 billed_ns = time_to_bill(cpu, from, to, runtime_ns - billed_before_ns, is_switch);
   continue_task(from, to, ran_ns, billed_ns);
   to->billed_runtime_ns = billed_before_ns + billed_ns;
-  return (ran_ns - billed_ns) & came_unseen;
+  return (ran_ns - billed_ns) & came_unseen & mask_if_positive(from->switched_in_ns);
 }
 
 // Reading a counter costs as much as all the rest, so those of page faults are read only after one.

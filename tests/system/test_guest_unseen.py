@@ -27,7 +27,12 @@ def ran():
         for rival, steps in RIVALS.items()
         for view in VIEWS
     }
+    sections["all seen"] = "when_ready load run 60 a:0:1000; corebusy --by process -d 0.1 --format json"
     return INTEL.but(smp="1", settings="unseen=1").run(sections)
+
+
+def test_nothing_is_said_where_all_switches_are_announced(ran):
+    assert "some context switches" not in Observed(ran["all seen"]).report["unavailable"]
 
 
 @pytest.mark.parametrize("view", VIEWS)

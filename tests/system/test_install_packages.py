@@ -17,6 +17,7 @@ EXPECTED = {
     "share/corebusy/grafana/corebusy.json",
     "share/corebusy/prometheus/alerts.rules.yml",
     "share/corebusy/prometheus/recording.rules.yml",
+    "share/doc/corebusy/CHANGELOG.md",
     "share/man/man1/corebusy.1.gz",
 }
 

@@ -65,17 +65,17 @@ def test_tasks_that_mostly_wake_get_the_kernels_own_account(corebusy, workloads,
 
 
 @pytest.mark.parametrize("by", ["cpu", "process"])
-def test_more_threads_than_the_map_holds_lose_no_time(corebusy, workloads, by):
+def test_more_threads_than_the_map_holds_lose_no_time(corebusy, workloads, cgroups, by):
     """The command's last child is born, and runs, while the map is full."""
     crowd, child = (shlex.join(map(str, argv)) for argv in (
         workloads.argv("crowd", count=25_000, each=0.00002), workloads.argv("spin", seconds=0.05)))
-    script = f"{crowd} & while [ $(ls /proc/$!/task | wc -l) -lt 12000 ]; do :; done; {child}; wait"
+    cgroup = cgroups.make("crowd")
+    script = f"echo 0 >{cgroup.path}/cgroup.procs; {crowd} & while [ $(ls /proc/$!/task | wc -l) -lt 12000 ]; do :; done; {child}; wait"
     reports, result = corebusy.run_json("--by", by, "--", "sh", "-c", script)
     report = only(reports)
     assert report["lost"]["keys"] == 0 and "some migrations" in report["unavailable"]
-    # A thread's last microseconds come after the kernel has added its time to the process's.
-    assert report["total"]["cpu_time_s"] == approx(waited_time(report), rel=0.1)
-    assert report["total"]["cpu_time_s"] > 0.98 * waited_time(report)
+    # Unlike wait4, cpu.stat has each thread's last microseconds too.
+    assert report["total"]["cpu_time_s"] == approx(cgroup.cpu_seconds(), rel=0.02)
     if by == "process":
         spinner = only([each for each in json_lines(result.stdout) if "count" not in each])
         assert row(report, pid=spinner["pid"])["cpu_time_s"] == approx(spinner["cpu_s"], abs=0.003)

@@ -120,7 +120,8 @@ void TaskCollector::count_losses(Window& window) {
   new_rows_ = sum_over_cpus(&cb_task_cpu::new_rows);
   window.lost.keys += since_last(overflowed_, sum_over_cpus(&cb_task_cpu::overflowed));
   window.lost.reads += since_last(lost_cuts_, probes_.globals().lost_cuts);
-  if (since_last(unseen_ns_, sum_over_cpus(&cb_task_cpu::unseen_ns)) > window.duration_ns / 50) {
+  const uint64_t unseen_ns = since_last(unseen_ns_, sum_over_cpus(&cb_task_cpu::unseen_ns));
+  if (unseen_ns > std::max<uint64_t>(window.duration_ns / 50, 10'000'000)) {
     window.unavailable.push_back({"some context switches",
                                   "the kernel did not announce them, so a task can have the events "
                                   "and the time on the CPU of "
