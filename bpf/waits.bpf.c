@@ -29,8 +29,7 @@ HOOK(scan_thread)(void*** context) {
   const __u64 is_for_io = waits_for_io(task);
   // Nobody asks how long all the threads of a machine slept.
   if (state && !is_for_io && !settings.filter_tasks && !EXTRA(filter_cgroups)) return 0;
-  const __u32 tid =
-      EXTRA(in_pid_namespace) ? tid_in_our_namespace(task) : INT(task, task_tid);
+  const __u32 tid = EXTRA(in_pid_namespace) ? tid_in_our_namespace(task) : INT(task, task_tid);
   struct cb_identity who;
   describe_task(task, 0, pid_of(task), tid, &who);
   struct cb_thread* thread = is_wanted(&who) ? enlist_thread(task) : 0;

@@ -10,7 +10,7 @@ from .table import Row
 
 DAY_S = 86_400
 # As in corebusy-record.service.
-RECORDER = "record -o flight --keep 24h --keep-size 2G -F 49 --by cgroup"
+RECORDER = "record -o flight --keep 24h --keep-size 2G --by cgroup"
 
 
 def minute_of_a_day(rounds: int) -> Iterator[Row]:

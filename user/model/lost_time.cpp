@@ -40,7 +40,7 @@ constexpr std::array delay_sums{&Delays::held_ns,
                                 &Delays::voluntary_switches,
                                 &Delays::involuntary_switches};
 static_assert(sizeof(Delays) == delay_sums.size() * sizeof(uint64_t) + sizeof(Delays::steal_ns) +
-                                    sizeof(Delays::waits),
+                                    sizeof(decltype(Delays::waits)),
               "list each sum of Delays above");
 
 }  // namespace
