@@ -27,6 +27,7 @@ enum {
 // Where the running kernel keeps the members that we read, in bytes from the start of each struct.
 struct cb_offsets {
   __u32 task_runtime;
+  __u32 task_switches[2];  // voluntary and not
   __u32 task_start_time;
   __u32 task_tgid;
   __u32 task_tid;
@@ -209,14 +210,16 @@ struct cb_thread {
   __u64 born_ns;           // these two are 0 if it started before we did
   __u64 process_born_ns;
   __u64 last_ran_ns;
-  __u64 runtime_ns;  // the kernel's account of it then
+  __u64 runtime_ns;  // the kernel's account of it, as its current or next turn began
   __u32 generation;
   __u32 moved_generation;  // the exception: whoever moves the thread sets this word
   __u32 last_cpu;          // plus 1
   __u32 last_pid;          // these two are saved when it starts to exit
   __u32 last_tid;
+  __u32 turn;  // the one that `runtime_ns` is for; the kernel counts them as switches
   __u8 lineage;
   __u8 is_exiting;
+  __u8 joined_in_turn;        // not 0 if `runtime_ns` was worked out in the middle of the turn
   __u8 faulted;               // in its last time slice
   struct cb_absence absence;  // in the map only if delays are timed
 };
@@ -224,7 +227,7 @@ struct cb_thread {
 // The point up to which the running task has been charged.
 struct cb_mark {
   __u64 generation;
-  __u64 billed_runtime_ns;  // the same point in the kernel's account of the task
+  __u64 billed_in_turn_ns;  // since it got the CPU
   __u64 switched_in_ns;     // 0 if that was before we started
   struct cb_reading reading;
 };
@@ -238,7 +241,7 @@ struct cb_task_cpu {
   __u64 idle_task;
   __u64 new_rows;
   __u64 overflowed;
-  __u64 unseen_ns;                // of other tasks, in the slices of wanted ones; see bill_slice
+  __u64 unseen_ns;                // of other tasks, in the slices of wanted ones
   struct cb_task_row keyless[2];  // all wanted tasks if rows have no keys; else what did not fit
 
   // The switch hook uses marks 0 and 1 in turn. A task that changes its name or cgroup cuts its

@@ -31,7 +31,7 @@ CB_INLINE void advance_clock(const struct cb_mark* from, struct cb_mark* to, enu
 // Makes `to` the end of a slice of a task that goes on running. `ran_ns` is 0 for the idle task.
 CB_INLINE void continue_task(const struct cb_mark* from, struct cb_mark* to, __u64 ran_ns,
                              __u64 billed_ns) {
-  to->billed_runtime_ns = from->billed_runtime_ns + billed_ns;
+  to->billed_in_turn_ns = from->billed_in_turn_ns + billed_ns;
   to->switched_in_ns = from->switched_in_ns;
   advance_clock(from, to, CB_SWITCHES, 0);
   advance_clock(from, to, CB_MIGRATIONS, 0);

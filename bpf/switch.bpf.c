@@ -46,9 +46,8 @@ CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
 CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* from,
                              const struct cb_mark* to, __s64 owed_ns, __u64 is_switch) {
   const __s64 ran_ns = growth_of(from, to, CB_SPAN);
-  __s64 ns = lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
-  // What was owed when we started is not ours to bill.
-  ns = choose(mask_if_positive(from->switched_in_ns), ns, lesser(ns, ran_ns));
+  const __s64 ns =
+      lesser(greater(ran_ns, owed_ns), owed_ns + (settings.runtime_lag_ns & ~is_switch));
   // A window never holds more than its length.
   const __u64* edge = cpu->edge.reading.clocks;
   const __s64 room_ns = (to->reading.clocks[CB_SPAN] - edge[CB_SPAN]) -
@@ -56,27 +55,24 @@ CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* fro
   return greater(lesser(ns, room_ns), 0);
 }
 
-// Some kernels do not announce every switch. The slice then began as another task's, whose account
-// is in `from`, so this task's is taken from the end of its own last slice. Returns the time in
-// the slice that was not this task's.
-CB_INLINE __u64 bill_slice(__u64 task, struct cb_thread* thread, const struct cb_cpu* cpu,
-                           const struct cb_task_cpu* tasks, const struct cb_mark* from,
-                           struct cb_mark* to, __u64 is_switch) {
-  const __s64 ran_ns = growth_of(from, to, CB_SPAN);
-  if (!settings.has_kernel_types) {
-    continue_task(from, to, ran_ns, ran_ns);
-    return 0;
-  }
-  const __s64 runtime_ns = OWN_WORD(task, settings.offsets.task_runtime);
-  const __u64 came_unseen = mask_if_different(task, tasks->running_task);
-  const __s64 billed_before_ns =
-      choose(came_unseen, greater(thread ? thread->runtime_ns : 0, runtime_ns - ran_ns),
-             from->billed_runtime_ns);
-  if (thread) thread->runtime_ns = runtime_ns;
-  const __u64 billed_ns = time_to_bill(cpu, from, to, runtime_ns - billed_before_ns, is_switch);
-  continue_task(from, to, ran_ns, billed_ns);
-  to->billed_runtime_ns = billed_before_ns + billed_ns;
-  return (ran_ns - billed_ns) & came_unseen & mask_if_positive(from->switched_in_ns);
+// How much of the kernel's account of the task has not been billed yet. If we did not see its last
+// turn end, as at the start or on a CPU that is not measured, our own clock limits this turn.
+CB_INLINE __s64 time_owed(__u64 task, struct cb_thread* thread, __u64 billed_in_turn_ns,
+                          __s64 ran_ns, __u64 is_switch, __u64 is_first_edge) {
+  if (!settings.has_kernel_types || !thread) return ran_ns;
+  const __u64 runtime_ns = OWN_WORD(task, settings.offsets.task_runtime);
+  const __u32 next_turn = OWN_INT(task, settings.offsets.task_switches[0]) +
+                          OWN_INT(task, settings.offsets.task_switches[1]);
+  // At a switch, the kernel has counted it already. The mask is -1 then.
+  const __u32 turn = next_turn + is_switch;
+  __s64 owed_ns = runtime_ns - thread->runtime_ns - billed_in_turn_ns;
+  const __u64 joins_now = mask_if_positive(turn ^ thread->turn) | is_first_edge;
+  const __u64 has_joined = mask_if_positive(thread->joined_in_turn) | joins_now;
+  owed_ns = choose(joins_now | (has_joined & mask_if_positive(owed_ns - ran_ns)), ran_ns, owed_ns);
+  thread->joined_in_turn = has_joined & ~is_switch;
+  thread->runtime_ns = runtime_ns - ((owed_ns + billed_in_turn_ns) & ~is_switch);
+  thread->turn = next_turn;
+  return owed_ns;
 }
 
 // Reading a counter costs as much as all the rest, so those of page faults are read only after one.
@@ -98,7 +94,17 @@ CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct c
                                   struct cb_mark* to, __u64 is_switch, __u64 faulted,
                                   struct cb_thread** entry) {
   struct cb_thread* thread = *entry = identify(task, who, from, to);
-  tasks->unseen_ns += bill_slice(task, thread, cpu, tasks, from, to, is_switch) * is_wanted(who);
+  const __s64 ran_ns = growth_of(from, to, CB_SPAN);
+  // Some kernels do not announce every switch. The slice then began as another task's.
+  const __u64 came_unseen =
+      mask_if_different(task, tasks->running_task) & mask_if_positive(from->switched_in_ns);
+  const __u64 billed_in_turn_ns = from->billed_in_turn_ns & ~came_unseen;
+  const __s64 owed_ns = time_owed(task, thread, billed_in_turn_ns, ran_ns, is_switch,
+                                  ~mask_if_positive(tasks->slice));
+  const __u64 billed_ns = time_to_bill(cpu, from, to, owed_ns, is_switch);
+  continue_task(from, to, ran_ns, billed_ns);
+  to->billed_in_turn_ns = billed_in_turn_ns + billed_ns;
+  tasks->unseen_ns += (greater(ran_ns - billed_ns, 0) & came_unseen) * is_wanted(who);
   to->reading.clocks[CB_SWITCHES] += is_switch & 1;
   __u64 faulted_before = 1;
   if (thread) {
@@ -202,9 +208,9 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
     struct cb_task_row* row = charge(cpu, tasks, &who.key, from, to);
     if (delays) add_delays(cb_delays_of(row, settings.hot_counter_count), &delays->latest);
   }
-  const __u64 next = tasks->running_task = choose(is_switch, args[2], task);
+  tasks->running_task = choose(is_switch, args[2], task);
   if (is_switch | is_rebase) {
-    if (settings.has_kernel_types) to->billed_runtime_ns = WORD(next, task_runtime);
+    to->billed_in_turn_ns &= ~is_switch;
     to->switched_in_ns = to->reading.clocks[CB_SPAN] & is_switch;
   }
   compiler_barrier();

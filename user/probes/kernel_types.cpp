@@ -144,6 +144,8 @@ void find_offsets(TypeReader types, ProbeConfig& config) {
   const uint32_t task = types.find(BTF_KIND_STRUCT, "task_struct", fewest_task_members);
   const Member entity = types.member(task, "se");
   offsets.task_runtime = entity.offset + types.member(entity.type, "sum_exec_runtime").offset;
+  offsets.task_switches[0] = types.member(task, "nvcsw").offset;
+  offsets.task_switches[1] = types.member(task, "nivcsw").offset;
   offsets.task_start_time = types.member(task, "start_time").offset;
   offsets.task_tgid = types.member(task, "tgid").offset;
   offsets.task_tid = types.member(task, "pid").offset;
