@@ -238,6 +238,9 @@ struct cb_task_cpu {
   __u64 slice;  // grows with each charge; 0 until the first edge
   __u64 used_cut;
   __u64 running_task;
+  // The kernel's account of that task as it got the CPU, or 0. It is read only once the map of
+  // threads has been full, as the entries there spare the read.
+  __u64 runtime_at_switch;
   __u64 idle_task;
   __u64 new_rows;
   __u64 overflowed;

@@ -57,18 +57,23 @@ CB_INLINE __u64 time_to_bill(const struct cb_cpu* cpu, const struct cb_mark* fro
 
 // How much of the kernel's account of the task has not been billed yet. If we did not see its last
 // turn end, as at the start or on a CPU that is not measured, our own clock limits this turn.
-CB_INLINE __s64 time_owed(__u64 task, struct cb_thread* thread, __u64 billed_in_turn_ns,
-                          __s64 ran_ns, __u64 is_switch, __u64 is_first_edge) {
-  if (!settings.has_kernel_types || !thread) return ran_ns;
+CB_INLINE __s64 time_owed(__u64 task, struct cb_thread* thread, const struct cb_task_cpu* tasks,
+                          __u64 billed_in_turn_ns, __s64 ran_ns, __u64 is_switch) {
+  if (!settings.has_kernel_types) return ran_ns;
   const __u64 runtime_ns = OWN_WORD(task, settings.offsets.task_runtime);
+  const __s64 otherwise_ns =
+      choose(mask_if_positive(tasks->runtime_at_switch),
+             runtime_ns - tasks->runtime_at_switch - billed_in_turn_ns, ran_ns);
+  if (!thread) return otherwise_ns;
   const __u32 next_turn = OWN_INT(task, settings.offsets.task_switches[0]) +
                           OWN_INT(task, settings.offsets.task_switches[1]);
   // At a switch, the kernel has counted it already. The mask is -1 then.
   const __u32 turn = next_turn + is_switch;
   __s64 owed_ns = runtime_ns - thread->runtime_ns - billed_in_turn_ns;
-  const __u64 joins_now = mask_if_positive(turn ^ thread->turn) | is_first_edge;
+  const __u64 joins_now = mask_if_positive(turn ^ thread->turn) | ~mask_if_positive(tasks->slice);
   const __u64 has_joined = mask_if_positive(thread->joined_in_turn) | joins_now;
-  owed_ns = choose(joins_now | (has_joined & mask_if_positive(owed_ns - ran_ns)), ran_ns, owed_ns);
+  owed_ns = choose(joins_now | (has_joined & mask_if_positive(owed_ns - otherwise_ns)),
+                   otherwise_ns, owed_ns);
   thread->joined_in_turn = has_joined & ~is_switch;
   thread->runtime_ns = runtime_ns - ((owed_ns + billed_in_turn_ns) & ~is_switch);
   thread->turn = next_turn;
@@ -99,8 +104,8 @@ CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct c
   const __u64 came_unseen =
       mask_if_different(task, tasks->running_task) & mask_if_positive(from->switched_in_ns);
   const __u64 billed_in_turn_ns = from->billed_in_turn_ns & ~came_unseen;
-  const __s64 owed_ns = time_owed(task, thread, billed_in_turn_ns, ran_ns, is_switch,
-                                  ~mask_if_positive(tasks->slice));
+  tasks->runtime_at_switch &= ~came_unseen;
+  const __s64 owed_ns = time_owed(task, thread, tasks, billed_in_turn_ns, ran_ns, is_switch);
   const __u64 billed_ns = time_to_bill(cpu, from, to, owed_ns, is_switch);
   continue_task(from, to, ran_ns, billed_ns);
   to->billed_in_turn_ns = billed_in_turn_ns + billed_ns;
@@ -199,7 +204,9 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
   }
   read_hot_counters(cpu, from, to, may_have_faulted | ~is_switch);
 
-  const __u64 is_rebase = ~is_switch & mask_if_positive(args[0] & CB_EDGE_REBASE);
+  // A CPU that comes online during the run has an ordinary edge first, with no slice before it.
+  const __u64 is_rebase =
+      ~is_switch & (mask_if_positive(args[0] & CB_EDGE_REBASE) | ~mask_if_positive(tasks->slice));
   struct cb_delay_cpu* delays = times_delays ? entry_of_this_cpu(&delay_cpus) : 0;
   if (delays) {
     end_turn(args, task, thread, &who, from->switched_in_ns, to->reading.clocks[CB_SPAN], delays);
@@ -211,6 +218,8 @@ CB_INLINE int switch_tasks(volatile __u64* args, int times_delays) {
   tasks->running_task = choose(is_switch, args[2], task);
   if (is_switch | is_rebase) {
     to->billed_in_turn_ns &= ~is_switch;
+    if (settings.has_kernel_types && (globals.unlisted_threads & is_switch))
+      tasks->runtime_at_switch = WORD(args[2], task_runtime) | 1;
     to->switched_in_ns = to->reading.clocks[CB_SPAN] & is_switch;
   }
   compiler_barrier();
