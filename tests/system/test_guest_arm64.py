@@ -64,6 +64,7 @@ SECTIONS = {
         start_corebusy {view} -C 1 -I 1h --format json
         set_online 1 0; set_online 1 1
         join_spinner 1
+        taskset -p 2 $corebusy >/dev/null  # or its CPU would take turns from this one
         end_interval; sleep 0.4; end_interval
         stop_corebusy
     """ for view in ["stat", "profile"]},

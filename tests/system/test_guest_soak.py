@@ -85,14 +85,25 @@ def sum_of_known(report, event):
     return sum(count(each, event) or 0 for each in report["rows"])
 
 
-def assert_ticks_add_up(report, cpus):
+def counted_seconds(report):
     """Each tick of the TSC belongs to one row, idle's included."""
-    ticks = sum_of_known(report, "msr/tsc/")
-    counted_cpus = ticks / (report["duration_s"] * TSC_MHZ * 1e6)
-    if "some counts of CPU 2" in report["unavailable"]:
-        assert 0.98 * min(cpus) < counted_cpus < 1.02 * max(cpus)
-    else:
-        assert counted_cpus in [approx(online, rel=0.02) for online in cpus]
+    return sum_of_known(report, "msr/tsc/") / (TSC_MHZ * 1e6)
+
+
+def assert_ticks_add_up(reports):
+    """Ticks can move to a later interval: when an emulated CPU loses its turn at an edge, and when a
+    task is preempted as it reports a rename. None may be lost or counted twice."""
+    longest_turn_s = 0.03
+    counted_s = due_s = 0
+    for report in reports:
+        seconds, duration_s = counted_seconds(report), report["duration_s"]
+        assert (CPUS - 1) * duration_s - longest_turn_s < seconds < CPUS * duration_s + longest_turn_s
+        if "some counts of CPU 2" in report["unavailable"]:
+            continue
+        cpus = round(seconds / duration_s)
+        assert seconds == approx(cpus * duration_s, abs=longest_turn_s)
+        counted_s, due_s = counted_s + seconds, due_s + cpus * duration_s
+    assert counted_s == approx(due_s, rel=0.003)
 
 
 def mean_mhz(rows):
@@ -110,17 +121,17 @@ def test_cpus_stay_right(soaked):
 def test_tasks_stay_right(soaked, view):
     reports = whole_intervals(soaked, view)
     assert mean_mhz(column(reports, "total")) == clock(3000)
+    assert_ticks_add_up(reports)
     for report in reports:
         assert 30 < report["total"]["cpu_percent"] <= 101 * CPUS
         assert report["lost"]["keys"] == 0
-        assert_ticks_add_up(report, cpus=[CPUS - 1, CPUS])
         assert sum_of_known(report, "msr/smi/") <= (10 * report["duration_s"] + 1) * CPUS
 
 
 def test_hooks_of_the_estimate_keep_their_counts(soaked):
-    for report in whole_intervals(soaked, "estimate"):
-        assert report["sources"]["freq_mhz"] == "cycles-time"
-        assert_ticks_add_up(report, cpus=[CPUS - 1, CPUS])
+    reports = whole_intervals(soaked, "estimate")
+    assert {report["sources"]["freq_mhz"] for report in reports} == {"cycles-time"}
+    assert_ticks_add_up(reports)
 
 
 def test_no_nmi_is_missed(soaked):
@@ -166,7 +177,7 @@ def test_wrapped_command_is_measured_beside_a_task_that_renames_itself(renaming)
 def test_task_that_is_preempted_while_it_renames_itself_keeps_its_counts(renaming):
     report = Observed(renaming["preempted"]).report
     task = row(report, comm="renamer")
-    assert_ticks_add_up(report, cpus=[1])
+    assert counted_seconds(report) == approx(report["duration_s"], rel=0.02)
     assert task["cpu_percent"] > 50 and task["freq_mhz"] == clock(3000)
     assert count(task, "page-faults") == count(task, "minor-faults") == 0
     assert count(task, "msr/smi/") <= 11
