@@ -102,7 +102,7 @@ CB_INLINE __u64 end_slice_of_task(__u64 task, const struct cb_cpu* cpu, struct c
   const __s64 ran_ns = growth_of(from, to, CB_SPAN);
   // Some kernels do not announce every switch. The slice then began as another task's.
   const __u64 came_unseen =
-      mask_if_different(task, tasks->running_task) & mask_if_positive(from->switched_in_ns);
+      mask_if_different(task, tasks->running_task) & mask_if_positive(tasks->slice);
   const __u64 billed_in_turn_ns = from->billed_in_turn_ns & ~came_unseen;
   tasks->runtime_at_switch &= ~came_unseen;
   const __s64 owed_ns = time_owed(task, thread, tasks, billed_in_turn_ns, ran_ns, is_switch);
