@@ -216,6 +216,19 @@ def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, wor
     assert row(report, pid=victim)["waiting_s"] > 0.4 * report["duration_s"]
 
 
+def test_a_recording_goes_on_whole_after_the_map_has_grown(corebusy, workloads, tmp_path):
+    options = ["-C", WORK_CPU, "-g", "--view=why", "--format=json", "-I", 0.1]
+    recorder = corebusy.start("record", *options, "-o", tmp_path / "r")
+    workloads.start("sleepers", count=5000, seconds=60)
+    wait_until(lambda: "made anew" in recorder.stderr)
+    spin = workloads.run("spin", seconds=0.3, cpu=WORK_CPU)
+    recorder.stop().expect()
+    report = corebusy.report("report", tmp_path / "r", "-p", spin["pid"])
+    assert report["rows"][0]["symbol"] == "hot"
+    assert report["total"]["cpu_time_s"] == approx(spin["cpu_s"], abs=0.01)
+    assert any(subject.startswith("a gap of") for subject in report["unavailable"])
+
+
 def test_time_on_other_cpus_is_not_counted_as_waiting(corebusy, workloads):
     pid = workloads.start("spin", seconds=60, cpu=WORK_CPU).pid
     why = corebusy.start("why", "-p", pid, "-C", WORK_CPU, "-d1h", "--format=json")

@@ -110,6 +110,11 @@ class Collector::Parts {
            code_was_replaced;
   }
 
+  // Not while the chosen cgroup is gone, as new parts could not start without it.
+  [[nodiscard]] bool is_outgrown() const {
+    return setup.most_threads > 0 && !cgroup_is_gone_ && thread_count(host) > setup.most_threads;
+  }
+
   const Host& host;
   Fd& attention;
   Setup setup;
@@ -265,8 +270,7 @@ Collector::Collector(Host host, Plan plan) : host_(std::move(host)), plan_(std::
 Collector::~Collector() = default;
 
 Window Collector::collect(bool is_last) {
-  const uint64_t most_threads = parts_->setup.most_threads;
-  const bool must_grow = !is_last && most_threads > 0 && thread_count(host_) > most_threads;
+  const bool must_grow = !is_last && parts_->is_outgrown();
   Window window = parts_->collect(is_last || must_grow);
   window.elapsed_ns += earlier_ns_;
   if (must_grow) enlarge_maps(window);
