@@ -94,23 +94,19 @@ void add_footnotes(Sections& sections, const Report& report) {
   };
   if (std::ranges::count(report.columns, "cpu_percent", &Column::field) > 0)
     add("CPU% is how busy the CPU was while the code ran: 0.1 ms in every 1 ms reads 10.");
-  // For a row that is heavy enough to be looked at, and says nothing by itself.
-  const auto has_heavy = [&](std::string RowKey::*key, const auto& is_blank) {
-    return std::ranges::any_of(report.rows, [&](const Row& row) {
-      return !row.key.kernel && is_blank(row.key.*key, row) &&
-             weight_of(row.usage, report.run) > weight_of(report.total.usage, report.run) / 20;
-    });
-  };
-  if (has_heavy(&RowKey::line, [](const std::string& line, const Row& row) {
-        return line == unknown_label && row.usage.samples > 0;
-      })) {
+  // A remedy is given only for user code that is heavy enough to be looked at.
+  const double heavy = weight_of(report.total.usage, report.run) / 20;
+  bool lacks_lines = false;
+  bool lacks_names = false;
+  for (const Row& row : report.rows) {
+    if (row.key.kernel || weight_of(row.usage, report.run) <= heavy) continue;
+    lacks_lines |= row.key.line == unknown_label && row.usage.samples > 0;
+    lacks_names |= row.key.symbol.find("+0x") != std::string::npos;
+  }
+  if (lacks_lines)
     add("A line is [unknown] without DWARF: build with -g, or for Cargo with debug = true.");
-  }
-  if (has_heavy(&RowKey::symbol, [](const std::string& symbol, const Row&) {
-        return symbol.find("+0x") != std::string::npos;
-      })) {
+  if (lacks_names)
     add("An offset stands for a name that was stripped: install the file's debug symbols.");
-  }
   if (unsampled_percent(report) > 5)
     add("[unsampled] is CPU time that no sample saw, such as wake-ups and very short runs.");
   const auto has_few = [](const Row& row) {
