@@ -42,10 +42,12 @@ def test_arm64(tmp_path):
     check_shapes(ARM64.run(SECTIONS, smp=1, files=[program], qemu="-icount shift=2"))
 
 
-def test_without_kernel_memory_only_system_calls_are_cut_and_the_report_says_so(calls):
+def test_without_kernel_memory_only_samples_in_the_kernel_are_cut_and_the_report_says_so(calls):
     sections = {name: SECTIONS[name] for name in ("deep", "system_calls", "report")}
     ran = X86_6_1.run(sections, smp=1, files=[calls], append="lockdown=confidentiality", qemu="-icount shift=2")
-    check_shape(user_stacks(ran["deep"].expect().stdout, "calls"), "deep")
+    # Even a leaf that calls nothing is in the kernel at times: in a softirq, or as it is preempted.
+    in_user_mode = [line for line in ran["deep"].expect().stdout.splitlines(True) if "_[k]" not in line]
+    check_shape(user_stacks("".join(in_user_mode), "calls"), "deep")
     in_kernel = user_stacks(ran["system_calls"].expect().stdout, "calls")
     assert percent_matching(in_kernel, r"\[truncated\];[^;]*read") > 80
-    assert "stacks in system calls" in str(report_of(ran["report"])["unavailable"])
+    assert "user stacks of samples in the kernel" in report_of(ran["report"])["unavailable"]

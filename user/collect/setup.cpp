@@ -161,7 +161,7 @@ void Setup::choose_identities(const Host& host) {
   if (plan.charges_tasks() && !no_types.empty())
     run.unavailable.push_back({"wake-up time", no_types});
   if (plan.stacks && !no_types.empty())
-    run.unavailable.push_back({"stacks in system calls", no_types});
+    run.unavailable.push_back({"user stacks of samples in the kernel", no_types});
   if (uses_cgroups) choose_cgroups(host, no_types);
   if (!settings.has_kernel_types) return;
   const std::string btf_path = plan.lost_time ? "" : plan.btf_path;
