@@ -216,8 +216,9 @@ def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, wor
     assert row(report, pid=victim)["waiting_s"] > 0.4 * report["duration_s"]
 
 
-def test_a_recording_goes_on_whole_after_the_map_has_grown(corebusy, workloads, tmp_path):
-    options = ["-C", WORK_CPU, "-g", "--view=why", "--format=json", "-I", 0.1]
+@pytest.mark.parametrize("view", [["--view=why", "--format=json"], ["--by=process"]], ids=["printing", "silent"])
+def test_a_recording_goes_on_whole_after_the_map_has_grown(corebusy, workloads, tmp_path, view):
+    options = ["-C", WORK_CPU, "-g", *view, "-I", 0.1]
     recorder = corebusy.start("record", *options, "-o", tmp_path / "r")
     workloads.start("sleepers", count=5000, seconds=60)
     wait_until(lambda: "made anew" in recorder.stderr)

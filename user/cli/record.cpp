@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -77,10 +78,14 @@ int run_record(const Options& options) {
       reporter.stop_printing();
     }
   };
-  for (const Note& note : run.unavailable) {
-    if (!prints && note.is_warning)
-      say(fmt::format("Unavailable: {}: {}", note.subject, note.reason));
-  }
+  std::set<std::string> warned_of;
+  const auto warn_unless_printed = [&](std::span<const Note> notes) {
+    for (const Note& note : notes) {
+      if (!prints && note.is_warning && warned_of.insert(note.subject).second)
+        say(fmt::format("Unavailable: {}: {}", note.subject, note.reason));
+    }
+  };
+  warn_unless_printed(run.unavailable);
   const std::string path = options.output.empty() ? options.input : options.output;
   if (prints) {
     reporter.print_to(
@@ -101,6 +106,7 @@ int run_record(const Options& options) {
     if (file && whole_run.duration_ns == 0 && !file->moved_to().empty())
       say(fmt::format("moved the existing {} to {}", path, file->moved_to()));
     whole_run.add(window);
+    warn_unless_printed(window.unavailable);
     report([&] { reporter.add(window); });
   };
   const auto on_end = [&] {
