@@ -121,6 +121,11 @@ def test_unnamed_code_is_one_row_and_the_report_names_the_switch(corebusy, tmp_p
     assert "--perf-basic-prof" in str(report["unavailable"]) + result.stderr
 
 
+def test_unnamed_code_is_not_called_stripped(corebusy, tmp_path):
+    result = corebusy.run("profile", "--top", 1, "--", NODE, SOURCES / "spin.js", cwd=tmp_path)
+    assert ".map+0x..." in result.stderr and "stripped" not in result.stderr
+
+
 @pytest.fixture(scope="module")
 def java(tmp_path_factory):
     classes = tmp_path_factory.mktemp("classes")

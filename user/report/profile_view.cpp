@@ -101,7 +101,9 @@ void add_footnotes(Sections& sections, const Report& report) {
   for (const Row& row : report.rows) {
     if (row.key.kernel || weight_of(row.usage, report.run) <= heavy) continue;
     lacks_lines |= row.key.line == unknown_label && row.usage.samples > 0;
-    lacks_names |= row.key.symbol.find("+0x") != std::string::npos;
+    // Unnamed JIT code ends in dots, and has a remedy of its own.
+    lacks_names |=
+        row.key.symbol.find("+0x") != std::string::npos && !row.key.symbol.ends_with('.');
   }
   if (lacks_lines)
     add("A line is [unknown] without DWARF: build with -g, or for Cargo with debug = true.");
