@@ -102,7 +102,7 @@ def test_what_cannot_be_compared_is_bad_usage(report, options):
         (COMPARISON, "any:freq_mhz_b<1", 0, ""),
         (["spin.data", "--view", "nmi"], "nmi_percent>50", 0, ""),
         (["spin.data"], "no_such_field>1", 2, "no_such_field"),
-        (COMPARISON, "any:overhead_percent_diff>50", 3, "hot"),
+        (COMPARISON, "any:overhead_percent_diff>50", 3, "hot: .*, comparing split.data with spin.data"),
         (COMPARISON, "freq_mhz_diff<-99999", 0, ""),
         (COMPARISON, "any:overhead_percent>80", 3, "hot: overhead_percent_b"),
     ],

@@ -23,6 +23,13 @@ ViewOptions view_to_report(const Options& options) {
   return view;
 }
 
+std::string what_was_judged(const Report& report) {
+  if (report.is_comparison)
+    return fmt::format("comparing {}", fmt::join(report.compared_files, " with "));
+  return fmt::format("in the {} up to {}", duration_text(report.period.duration_ns),
+                     utc_text(report.period.unix_time_ns));
+}
+
 }  // namespace
 
 Reporter::Reporter(const Options& options, const Run& run)
@@ -79,9 +86,8 @@ void Reporter::judge_thresholds(const Report& report, std::string_view which) {
         (verdict.kind == Verdict::Kind::Unmeasured && is_sliver))
       continue;
     worst_ = std::max(worst_, verdict.kind);
-    verdicts_.push_back(fmt::format("--fail-if: {}{}, in the {} up to {}", which, verdict.message,
-                                    duration_text(report.period.duration_ns),
-                                    utc_text(report.period.unix_time_ns)));
+    verdicts_.push_back(
+        fmt::format("--fail-if: {}{}, {}", which, verdict.message, what_was_judged(report)));
   }
 }
 
