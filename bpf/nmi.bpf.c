@@ -1,5 +1,6 @@
 // Sums NMIs and the time in their handlers. The tracepoint fires once for each handler.
 #include "identity.h"
+#include "nmi_layout.h"
 
 extern struct map nmi_banks;  // struct cb_nmi_bank, at cpu * 2 + bank
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel_memory.h"
+#include "sample_layout.h"
 
 #ifdef __TARGET_ARCH_x86
 typedef struct pt_regs user_registers;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/sample_layout.h"
 #include "symbols/stack_walk.hpp"
 #include "symbols/symbolizer.hpp"
 

@@ -1,5 +1,8 @@
 #include "probes/hook_list.hpp"
 
+#include "bpf/nmi_layout.h"
+#include "bpf/sample_layout.h"
+
 namespace corebusy {
 namespace {
 

@@ -3,6 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "bpf/nmi_layout.h"
+#include "bpf/sample_layout.h"
 #include "probes/probe_config.hpp"
 
 namespace corebusy {

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "bpf/sample_layout.h"
 
 namespace corebusy {
 namespace {

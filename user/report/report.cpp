@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "bpf/shared.h"
+#include "bpf/nmi_layout.h"
 #include "report/descriptor.hpp"
 #include "report/figures.hpp"
 
