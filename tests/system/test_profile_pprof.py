@@ -36,6 +36,14 @@ def test_labels_tell_process_cgroup_and_cpu(corebusy, workloads, cgroups, tmp_pa
     assert found == {"pid": {str(pid)}, "process": {"workload"}, "comm": {"workload"}, "cpu": {str(WORK_CPU)}}
 
 
+def test_the_heaviest_program_heads_a_profile_of_several(corebusy, workloads, tmp_path):
+    """Python is sampled in more places, for less time."""
+    script = '/usr/bin/python3 -c "import argparse, json"; exec "$@"'
+    argv = ["sh", "-c", script, "sh", *workloads.argv("spin", seconds=0.4)]
+    corebusy.run("profile", "-g", "--no-lines", "-o", tmp_path / "both.pprof", "--", *argv)
+    assert "File: workload\n" in pprof(tmp_path / "both.pprof", "-top")
+
+
 def test_a_sampled_event_is_the_value(corebusy, workloads, tmp_path):
     file = tmp_path / "faults.pprof"
     corebusy.run("profile", "--sample-on=page-faults", "-o", file, "--", *workloads.argv("faults", count=5000))

@@ -88,7 +88,7 @@ class PprofWriter {
   struct Mapping {
     std::string bytes;
     bool is_program = false;
-    size_t locations = 0;
+    double weight = 0;  // of the samples with a frame in it; a program's only
   };
 
   uint64_t text(std::string_view raw) {
@@ -171,6 +171,16 @@ class PprofWriter {
     sample.add_packed_uint64(1, locations.begin(), locations.end());
     sample.add_packed_int64(2, values.begin(), values.end());
     out_.add_message(SampleField, bytes + labels);
+    credit_program(locations, values[1]);
+  }
+
+  void credit_program(const std::vector<uint64_t>& locations, double weight) {
+    for (const uint64_t location : locations) {
+      const uint64_t id = location_mappings_[location - 1];
+      if (id == 0 || !mappings_[id - 1].is_program) continue;
+      mappings_[id - 1].weight += weight;
+      return;
+    }
   }
 
   // Innermost first. A location is a function together with those inlined into it.
@@ -193,22 +203,23 @@ class PprofWriter {
   }
 
   uint64_t write_location(const std::vector<uint32_t>& nested) {
-    std::string bytes =
-        numbers_message({++last_location_, mapping_of(report_.frames[nested.back()])});
+    location_mappings_.push_back(mapping_of(report_.frames[nested.back()]));
+    std::string bytes = numbers_message({location_mappings_.size(), location_mappings_.back()});
     for (const uint32_t index : nested) {
       const Frame& frame = report_.frames[index];
       const Origin& origin = report_.origins[frame.origin];
       add_line(bytes, function_of(symbol_label(frame), origin), origin.line);
     }
     out_.add_message(LocationField, bytes);
-    return last_location_;
+    return location_mappings_.size();
   }
 
   uint64_t named_location(const std::string& label) {
-    std::string bytes = numbers_message({++last_location_});
+    location_mappings_.push_back(0);
+    std::string bytes = numbers_message({location_mappings_.size()});
     add_line(bytes, function_of(label, {}), 0);
     out_.add_message(LocationField, bytes);
-    return last_location_;
+    return location_mappings_.size();
   }
 
   static void add_line(std::string& location, uint64_t function, uint32_t line) {
@@ -237,14 +248,13 @@ class PprofWriter {
           {numbers_message({entry->second, 0, 0, 0, key.first, key.second, 1, 1, 1, 1}),
            origin.path.starts_with('/') && frame.dso.find(".so") == std::string::npos});
     }
-    mappings_[entry->second - 1].locations++;
     return entry->second;
   }
 
   // Readers take the first mapping for the main program.
   const std::vector<Mapping>& mappings_by_weight() {
     std::ranges::sort(mappings_, std::greater{}, [](const Mapping& mapping) {
-      return std::pair(mapping.is_program, mapping.locations);
+      return std::pair(mapping.is_program, mapping.weight);
     });
     return mappings_;
   }
@@ -259,7 +269,7 @@ class PprofWriter {
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> mapping_ids_;
   std::vector<Mapping> mappings_;
   std::map<std::vector<uint32_t>, uint64_t> locations_;
-  uint64_t last_location_ = 0;
+  std::vector<uint64_t> location_mappings_;  // ids start at 1, and 0 is no mapping
 };
 
 std::string render_pprof(const Report& report, const Page& /*page*/) {
