@@ -1,8 +1,8 @@
 """Stacks of a program whose calls are known, however it was built and wherever it is sampled."""
 
-
 import pytest
-from harness.process import run, wait_until, while_parent_is_stopped
+from harness.output import row
+from harness.process import first_thread_stopped, run, wait_until, while_parent_is_stopped
 from harness.stacks import (
     SHAPES,
     SOURCES,
@@ -97,6 +97,15 @@ def test_stacks_that_do_not_fit_the_ring_keep_their_time_and_are_counted(corebus
     assert lost > 50 and lost + percent_matching(stacks, SHAPES["deep"]) > 90
     report = corebusy.report("report", recording)
     assert report["lost"]["samples"] > report["total"]["samples"] / 2
+
+
+def test_stacks_are_set_aside_while_the_thread_that_unwinds_is_held_up(corebusy, calls):
+    """As when it reads a large file. These stacks would fill the ring twice."""
+    profiler = corebusy.start("profile", "-g", "--no-lines", "-F", 50, "-I1h", "--format=json")
+    with first_thread_stopped(profiler.pid):
+        run(calls, "deep", 1.5, cpu=0)
+    report = profiler.stop().expect().report
+    assert row(report, comm="calls", symbol="leaf")["samples"] > 50 and report["lost"]["samples"] == 0
 
 
 FALSE_RULES = {

@@ -1,6 +1,7 @@
 """A child process that cannot outlive its test."""
 
 import contextlib
+import ctypes
 import os
 import select
 import signal
@@ -108,3 +109,20 @@ def run(*argv, status=0, timeout=TIMEOUT_S, **options):
 def while_parent_is_stopped(argv):
     """A command that keeps the corebusy that wraps it from running until argv has ended."""
     return ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh", *argv]
+
+
+@contextlib.contextmanager
+def first_thread_stopped(pid):
+    """Stops that thread alone, which no signal can do."""
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+
+    def ptrace(request):
+        assert ctypes.CDLL(None).ptrace(request, pid, None, None) == 0
+
+    ptrace(seize)
+    ptrace(interrupt)
+    os.waitpid(pid, 0)
+    try:
+        yield
+    finally:
+        ptrace(detach)
