@@ -108,13 +108,12 @@ CpuWindow CpuCollector::window_of(int id, Cpu& cpu) {
   }
   CpuWindow window{.place = cpu.place, .nmi_claimed = edge.nmi_claimed - cpu.last.nmi_claimed};
   cpu.last = edge;
-  // The clock and the TSC are not read at quite one instant, which over a whole run is no matter.
   if (const int tsc = layout_.roles[Tsc];
       tsc != no_slot && cpu.sums.counters[tsc].stopped_ns == 0) {
-    cpu.tsc_ticks += cpu.sums.counters[tsc].value;
-    cpu.tsc_ns += clock_of(cpu.sums, CB_SPAN);
+    cpu.tsc_rate.add(cpu.sums.counters[tsc].value, clock_of(cpu.sums, CB_SPAN),
+                     cpu.sums.counters[layout_.heartbeat].value);
   }
-  if (cpu.tsc_ticks > 0) tsc_mhz_ = window.tsc_mhz = 1000.0 * cpu.tsc_ticks / cpu.tsc_ns;
+  if (const double mhz = cpu.tsc_rate.mhz(); mhz > 0) tsc_mhz_ = window.tsc_mhz = mhz;
   window.activity = Converter(layout_, window.tsc_mhz).of_cpu(cpu.sums, cpu.open_slots);
   return window;
 }

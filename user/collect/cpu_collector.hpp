@@ -3,6 +3,7 @@
 #include <map>
 
 #include "collect/cpu_counters.hpp"
+#include "collect/tsc_rate.hpp"
 #include "model/window.hpp"
 #include "probes/probes.hpp"
 
@@ -42,8 +43,7 @@ class CpuCollector {
     uint64_t open_slots = 0;
     cb_edge last{};
     cb_reading sums{};
-    uint64_t tsc_ticks = 0;  // and the time that they took, since the run began
-    uint64_t tsc_ns = 0;
+    TscRate tsc_rate;
   };
 
   void start(int id, Cpu& cpu);

@@ -123,6 +123,24 @@ TEST(CpuCollector, TheNominalRateIsSteadyThoughOneShortWindowIsSkewed) {
   EXPECT_THAT(first_cpu(fake).nominal_mhz(), Optional(DoubleNear(2000, 0.1)));
 }
 
+TEST(CpuCollector, AnEdgeThatIsHeldUpBetweenItsReadsLeavesTheNominalRateAlone) {
+  // After the clock, the counters are read 1 ms late.
+  for (int late_edge = 0; late_edge < 4; late_edge++) {
+    FakeRun fake(1);
+    for (int edge = 1; edge < 6; edge++) {
+      cb_reading sums = FakeKernel::growth_in(
+          10 * ms + (edge == late_edge) * ms - (edge == late_edge + 1) * ms, ms, 3000);
+      sums.clocks[CB_SPAN] = 10 * ms;
+      fake.kernel.run(0, sums);
+      const Figure mhz = first_cpu(fake).nominal_mhz();
+      // A first window has nothing to go by but itself.
+      if (edge > 1 || late_edge > 1) {
+        EXPECT_THAT(mhz, Optional(DoubleNear(2000, 0.1))) << late_edge << " " << edge;
+      }
+    }
+  }
+}
+
 TEST(CpuCollector, OnlyCpusInALongSliceOfATaskAreInterruptedAfterAMove) {
   FakeRun fake(3);
   const auto set_running = [&](int cpu, uint64_t task, uint64_t since_ns) {
