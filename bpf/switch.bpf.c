@@ -26,7 +26,7 @@ CB_INLINE struct cb_thread* identify(__u64 task, struct cb_identity* who,
   const __u64 old_cgroup = thread->who.key.cgroup;
   const __u32 was_in_cgroup = thread->who.is_in_cgroup;
   // If another task moved it during the slice, nearly all of the slice came before the move:
-  // the loader ends a long one as soon as it hears.
+  // the loader ends it as soon as it hears.
   const __u64 was_moved =
       !(EXTRA(filter_cgroups) | (EXTRA(key_parts) & CB_BY_CGROUP))
           ? 0

@@ -105,7 +105,7 @@ class Collector::Parts {
     const bool code_was_replaced = profiler && profiler->attend();
     if (notices) notices->drain();
     if (std::exchange(cgroups_changed_, false)) follow_chosen_cgroup();
-    if (std::exchange(task_was_moved_, false)) cpus.settle_long_slices();
+    if (std::exchange(task_was_moved_, false)) cpus.settle_outdated_slices();
     return (std::exchange(rows_were_added_, false) && tasks && tasks->is_filling_up()) ||
            code_was_replaced;
   }

@@ -35,7 +35,6 @@ void CpuCollector::start() {
     if (cpu.online) start(id, cpu);
     edge_ns_ = std::max(edge_ns_, time_of(cpu.last));
   }
-  own_clock_at_edge_ns_ = clock_ns();
 }
 
 void CpuCollector::start(int id, Cpu& cpu) {
@@ -141,7 +140,6 @@ void CpuCollector::time_window(Window& window) {
     spans_ns += edge_ns_ - time_of(cpu.last);
     spans++;
   }
-  own_clock_at_edge_ns_ = clock_ns();
   window.unix_time_ns = clock_ns(CLOCK_REALTIME);
   window.duration_ns = spans > 0 ? (spans_ns + spans - 1) / spans : edge_ns_ - last_edge_ns;
   window.elapsed_ns = elapsed_ns_ += window.duration_ns;
@@ -180,14 +178,12 @@ unsigned CpuCollector::collect(Window& window) {
   return bank_ ^ 1;
 }
 
-void CpuCollector::settle_long_slices() {
-  constexpr uint64_t long_slice_ns = 2'000'000;
-  const uint64_t now_ns = edge_ns_ + (clock_ns() - own_clock_at_edge_ns_);
+void CpuCollector::settle_outdated_slices() {
+  const uint64_t generation = probes_.globals().generation;
   for (const auto& [id, cpu] : cpus_) {
     const cb_task_cpu& tasks = probes_.task_cpu(id);
-    const uint64_t since_ns = tasks.marks[tasks.slice & 1].reading.clocks[CB_SPAN];
     if (cpu.online && tasks.running_task != tasks.idle_task &&
-        growth(now_ns, since_ns) > long_slice_ns)
+        tasks.marks[tasks.slice & 1].generation != generation)
       probes_.edge(id, CB_EDGE_SETTLE);
   }
 }

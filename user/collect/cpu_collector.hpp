@@ -20,8 +20,9 @@ class CpuCollector {
   void start();
   // Fills in the CPUs and times, and returns the bank that is now free to be drained.
   unsigned collect(Window& window);
-  // Charges the tasks that have run for long without a switch, as one may have changed its cgroup.
-  void settle_long_slices();
+  // Charges the tasks that have run without a switch since before a task was moved, as one of them
+  // may be that task.
+  void settle_outdated_slices();
 
   // What the last window counted on a CPU that is not partial in it.
   [[nodiscard]] const cb_reading& sums(int cpu) const { return cpus_.at(cpu).sums; }
@@ -64,7 +65,6 @@ class CpuCollector {
   unsigned bank_ = 0;
   uint64_t elapsed_ns_ = 0;
   uint64_t edge_ns_ = 0;
-  uint64_t own_clock_at_edge_ns_ = 0;
   int64_t most_suspended_ns_ = 0;
   double tsc_mhz_ = 0;
 };

@@ -141,18 +141,19 @@ TEST(CpuCollector, AnEdgeThatIsHeldUpBetweenItsReadsLeavesTheNominalRateAlone) {
   }
 }
 
-TEST(CpuCollector, OnlyCpusInALongSliceOfATaskAreInterruptedAfterAMove) {
+TEST(CpuCollector, AMoveInterruptsOnlyTheTasksThatWereRunningHoweverBriefly) {
   FakeRun fake(3);
-  const auto set_running = [&](int cpu, uint64_t task, uint64_t since_ns) {
+  const auto set_running = [&](int cpu, uint64_t task, uint64_t generation) {
     cb_task_cpu& tasks = fake.kernel.cpus[cpu].tasks;
     tasks.idle_task = 1;
     tasks.running_task = task;
-    tasks.marks[0].reading.clocks[CB_SPAN] = since_ns;
+    tasks.marks[0] = {.generation = generation, .reading = fake.kernel.cpus[cpu].now};
   };
-  set_running(0, 1, 0);
-  set_running(1, 2, 0);
-  set_running(2, 2, 100'000 * ms);
-  fake.cpus.settle_long_slices();
+  fake.kernel.shared.generation = 8;
+  set_running(0, 1, 7);
+  set_running(1, 2, 7);
+  set_running(2, 2, 8);
+  fake.cpus.settle_outdated_slices();
   EXPECT_THAT((std::array{fake.kernel.cpus[0].settled, fake.kernel.cpus[1].settled,
                           fake.kernel.cpus[2].settled}),
               ElementsAre(0, 1, 0));
