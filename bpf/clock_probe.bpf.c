@@ -69,7 +69,7 @@ CB_INLINE __u64 weigh_timing(struct cb_probe* probe, __u64 time, __u64 rate) {
     return rate & mask_if_positive(probe->trust);
   }
   probe->accepted++;
-  probe->trust = probe->trust << 1 | 1;
+  probe->trust = probe->trust << 1 | 3;  // even a first reading outlasts one spoiled timing
   // Small steps are the clock source's grain, and are smoothed. Large ones are followed at once.
   const __u64 margin = time / 32 + 2ULL * FINE * settings.clock_step_ns;
   const __u64 last = probe->chain_time;

@@ -27,8 +27,9 @@ def test_dump_has_each_sample_of_the_profile(corebusy, workloads, tmp_path):
     assert tasks == {(WORK_CPU, spinner.pid, spinner.pid, "workload", "workload")}
     assert all(0 < each["busy_ns"] <= each["interval_ns"] for each in hot)
     for field in ("freq_mhz", "cpu_percent", "core_busy_percent"):
-        weighted = sum(each[field] * each["busy_ns"] for each in hot)
-        mean = weighted / sum(each["busy_ns"] for each in hot)
+        known = [each for each in hot if each[field] is not None]  # the clock probe can miss
+        assert len(known) > 0.8 * len(hot)
+        mean = sum(each[field] * each["busy_ns"] for each in known) / sum(each["busy_ns"] for each in known)
         assert mean == pytest.approx(row(profile, symbol="hot")[field], rel=0.01)
 
     table = corebusy.run("report", "-D", cwd=tmp_path).stdout
