@@ -93,6 +93,16 @@ def test_after_kill_9_every_finished_interval_opens(corebusy, workloads, tmp_pat
     assert "cut short" in replay.stderr
 
 
+def test_intervals_that_end_off_the_beat_are_replayed_as_they_were(corebusy, tmp_path):
+    options = ["-I", "1h", "--view", "stat", "--format", "json"]
+    recorder = corebusy.start("record", "-o", tmp_path / "run", *options)
+    for count in (1, 2):
+        recorder.send_signal(signal.SIGUSR1)
+        wait_until(lambda: recorder.stdout.count("\n") == count)
+    live = recorder.stop().expect().reports
+    assert corebusy.run("report", tmp_path / "run", *options).reports == live and len(live) == 3
+
+
 def test_on_a_full_disk_every_finished_interval_opens(corebusy, tmp_path):
     (tmp_path / "small").mkdir()
     script = """mount -t tmpfs -o size=8k none small || exit 99

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from harness.machine import HAS_PMU
 from harness.output import parse_reports, row
-from harness.paths import COREBUSY
+from harness.paths import BUILD, COREBUSY
 from harness.process import run
 from harness.profiles import folded_stacks, heaviest, values
 from harness.workloads import WORK_CPU
@@ -99,13 +99,25 @@ def test_intervals_cpus_and_time_can_be_chosen(corebusy, recording):
 
     a, b, c, d = samples("-I", 0.1)
     assert samples() == [a + b + c + d]
-    assert samples("-I", 0.2) == [a + b, c + d]
-    assert samples("-I", 0.3) == [a + b + c, d]
     assert samples("-I", 0.1, "-n", 2) == [a, b]
-    assert samples("-d", 0.2) == [a + b]
     (by_cpu,) = reports("--view", "profile", "--by", "cpu")
     assert samples("-C", WORK_CPU) == [row(by_cpu, cpu=WORK_CPU)["samples"]]
     assert values(reports("--view", "stat", "-C", WORK_CPU)[0], "cpu") == {WORK_CPU}
+
+
+@pytest.mark.sanitize
+def test_intervals_are_joined_into_longer_ones(corebusy, tmp_path):
+    """Fed in, as a live interval can end late."""
+    run(BUILD / "make_recording", tmp_path / "run", 2, 40, 4, 300, 4)
+
+    def ends(*options):
+        reports = corebusy.reports("report", tmp_path / "run", *options)
+        return [(report["elapsed_s"], report["total"]["samples"]) for report in reports]
+
+    a, b, c, d = (samples for _, samples in ends("-I", 1))
+    assert ends("-I", 2) == [(2, a + b), (4, c + d)]
+    assert ends("-I", 3) == [(3, a + b + c), (4, d)]
+    assert ends("-d", 2) == [(2, a + b)]
 
 
 def test_formats_agree(corebusy, recording):

@@ -120,8 +120,11 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
       refuse_to_split_intervals(options_, run_, growth(window->elapsed_ns, *start_ns));
     const bool is_last =
         options_.duration_ns > 0 && window->ends_interval && reach_ns >= options_.duration_ns;
-    window->ends_interval &=
-        options_.interval_ns > 0 ? reach_ns >= next_report_ns : options_.view.has(Key::Time);
+    // One that ended late can reach past the next deadline, and was still an interval of its own.
+    const bool is_as_recorded =
+        !excerpt_.is_directory() && options_.interval_ns == run_.interval_ns;
+    window->ends_interval &= options_.interval_ns > 0 ? is_as_recorded || reach_ns >= next_report_ns
+                                                      : options_.view.has(Key::Time);
     if (window->ends_interval && options_.interval_ns > 0)
       next_report_ns = (reach_ns / options_.interval_ns + 1) * options_.interval_ns;
     take(*window);
