@@ -100,6 +100,12 @@ def test_refused_system_call_gets_one_message(corebusy, tmp_path, fault):
     assert "libbpf:" not in complaint(corebusy.run("-d10ms", prefix=injecting(tmp_path, fault), status=1))
 
 
+def test_a_recorder_that_is_held_up_at_its_edges_leaves_no_gap(corebusy, tmp_path):
+    held_up = injecting(tmp_path, "bpf:delay_exit=30000:when=1+13")
+    corebusy.run("record", "-o", tmp_path / "kept", "--keep", "1h", "-I", "20ms", "-n", 30, prefix=held_up)
+    assert "nothing was recorded" not in str(corebusy.report("report", tmp_path / "kept")["unavailable"])
+
+
 def event_descriptors(pid):
     """Copies of a process's perf descriptors, in the order in which it opened them."""
     pidfd_getfd = 438

@@ -140,6 +140,8 @@ std::optional<Window> Excerpt::next_in_directory() {
     try {
       if (std::optional<Window> window = file_->reader.next()) {
         fit_window(*window, file_->reader.run(), run_);
+        continues_run_ = start_of(*window).elapsed_ns == recorder_elapsed_ns_;
+        recorder_elapsed_ns_ = window->elapsed_ns;
         window->elapsed_ns = instant_in_directory(window->unix_time_ns).elapsed_ns;
         return window;
       }
@@ -153,7 +155,9 @@ std::optional<Window> Excerpt::next_in_directory() {
 }
 
 void Excerpt::note_gap(Window& window) {
-  constexpr uint64_t shortest_gap_ns = 10'000'000;
+  // Within one run of the recorder, only a suspend leaves a gap. A shorter one means that the time
+  // of day was read late.
+  const uint64_t shortest_gap_ns = continues_run_ ? second_ns : 10'000'000;
   const uint64_t gap_start_ns = std::exchange(reached_unix_ns_, window.unix_time_ns);
   const uint64_t gap_ns = growth(start_of(window).unix_time_ns, gap_start_ns);
   if (!is_directory_ || !has_given_any_ || gap_ns < shortest_gap_ns) return;

@@ -58,7 +58,9 @@ class Excerpt {
   std::deque<Segment> unread_;
   TimeRange::FindEnd find_end_;
   uint64_t start_unix_ns_ = 0;
-  uint64_t reached_unix_ns_ = 0;  // the end of the last window given
+  uint64_t reached_unix_ns_ = 0;      // the end of the last window given
+  uint64_t recorder_elapsed_ns_ = 0;  // of the last window read, by its own run's count
+  bool continues_run_ = false;        // that window began where the one before it ended
   bool is_past_end_ = false;
   bool has_given_any_ = false;
   std::vector<std::string> remarks_;
