@@ -112,7 +112,7 @@ def event_descriptors(pid):
     links = sorted(Path(f"/proc/{pid}/fd").iterdir(), key=lambda link: int(link.name))
     with open(os.pidfd_open(pid)) as process:
         return [ctypes.CDLL(None).syscall(pidfd_getfd, process.fileno(), int(link.name), 0)
-                for link in links if "perf_event" in link.readlink().name]
+                for link in links if "perf_event" in os.path.realpath(link)]
 
 
 @pytest.mark.parametrize("fault", ["falls", "stalls"])

@@ -124,7 +124,6 @@ RUN_UNDER_SYSTEMD = r"""
     dmesg | grep -a systemd >&2 || true
     wget -q -O /dev/null http://127.0.0.1:9847/metrics
     vm-nmi 3 1
-    sleep 1.1
 """
 AS_SHIPPED = """
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3 ]
@@ -153,7 +152,8 @@ def serve_under_systemd(guest, setup, read_metrics, files=()):
 
 @pytest.mark.guest
 def test_unit_works_as_shipped_on_debians_kernel():
-    scrape = "wget -q -O - http://127.0.0.1:9847/metrics"
+    # A scrape reuses figures that are very fresh.
+    scrape = "sleep 1.1; wget -q -O - http://127.0.0.1:9847/metrics"
     _, capabilities = serve_under_systemd(X86_6_1, AS_SHIPPED, scrape)
     assert capabilities == 1 << 21 | 1 << 34  # CAP_SYS_ADMIN, CAP_SYSLOG
 
@@ -164,6 +164,10 @@ def test_unit_works_with_the_manuals_fewer_capabilities(tmp_path):
     drop_in = tmp_path / "capabilities.conf"
     drop_in.write_text(re.search(r"```ini\n(.*?)```", manual, re.DOTALL)[1])
     read = """cd /proc/$(pidof systemd)/root/run
+        for _ in $(seq 300); do
+            ! grep -q 'calls_total{cpu="1",handler="nmi_cpu_backtrace_handler"} 3$' corebusy/*.prom || break
+            sleep 0.1
+        done
         stat -c '# %n %A' corebusy corebusy/corebusy.prom; cat corebusy/corebusy.prom"""
     metrics, capabilities = serve_under_systemd(X86_6_12, AS_THE_MANUAL_SUGGESTS, read, [drop_in])
     assert capabilities == 1 << 34 | 1 << 38 | 1 << 39  # CAP_SYSLOG, CAP_PERFMON, CAP_BPF

@@ -55,7 +55,7 @@ def seconds(text):
 
 def test_a_drag_finds_what_ran_then(corebusy, workloads, browser, page, tmp_path):
     recording = tmp_path / "run.data"
-    recorder = corebusy.start("record", "-g", "--by", "process", "-o", recording)
+    recorder = corebusy.start("record", "-g", "-I", 0.1, "--by", "process", "-o", recording)
     started = time.monotonic()
     early = workloads.start("spin", seconds=0.7, cpu=WORK_CPU)
     early.wait()

@@ -38,9 +38,11 @@ def test_keep_holds_the_latest_time_across_restarts(corebusy, record, tmp_path):
     assert report["duration_s"] - first_s < 0.8 <= report["duration_s"]
     alone = [corebusy.report("report", each) for each in segments(tmp_path)]
     assert report["duration_s"] == pytest.approx(sum(each["duration_s"] for each in alone))
-    start, end = report["rows"][2], report["rows"][-3]
-    limits = ["--from", start["start_time"], "--to", end["time"]]
-    assert corebusy.report("report", tmp_path, "--by", "time", *limits)["rows"] == report["rows"][2:-2]
+    # Times are printed in whole milliseconds, and the interval after a late one can be shorter.
+    rows = report["rows"]
+    first, *_, last = (i for i in range(2, len(rows) - 1) if min(rows[i - 1]["duration_s"], rows[i]["duration_s"]) > 0.003)
+    limits = ["--from", rows[first]["start_time"], "--to", rows[last - 1]["time"]]
+    assert corebusy.report("report", tmp_path, "--by", "time", *limits)["rows"] == rows[first:last]
 
 
 def test_keep_size_deletes_only_its_own_segments(record, tmp_path):

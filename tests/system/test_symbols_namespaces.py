@@ -1,5 +1,7 @@
 """Names are right from inside namespaces that renumber processes or shift clocks."""
 
+import subprocess
+
 import pytest
 from harness.output import parse_reports
 from harness.paths import COREBUSY, WORKLOADS
@@ -21,9 +23,11 @@ def test_the_pid_means_another_process_in_the_proc_that_is_mounted():
 
 @pytest.mark.parametrize("offset_s", [86400, -5])
 def test_an_exec_seen_from_a_time_namespace(corebusy, spawn, offset_s):
-    script = 'while [ $((i += 1)) -lt 400000 ]; do :; done; exec "$0" 0.3'
+    script = 'read _; while [ $((i += 1)) -lt 200000 ]; do :; done; exec "$0" 0.3'
     shifted = ["unshare", "--time", f"--monotonic={offset_s}", f"--boottime={offset_s}", "--fork"]
-    shell = spawn("sh", "-c", script, WORKLOADS / "spin_pie")
-    report = corebusy.report("profile", "-p", shell.pid, prefix=shifted)
+    shell = spawn("sh", "-c", script, WORKLOADS / "spin_pie", stdin=subprocess.PIPE)
+    profiler = corebusy.start("profile", "-p", shell.pid, "--format=json", prefix=shifted)
+    shell.popen.stdin.close()
+    report = profiler.wait().expect().report
     assert heaviest(report, comm="spin_pie") == ("spin_pie", "hot")
     assert heaviest(report, comm="sh", dso="dash") and share(report, symbol="[unknown]") < 2

@@ -60,8 +60,8 @@ def test_each_tab_fits_80_by_24(top, named, cgroups):
         ("Tab", CPU_TAB),
     ]:
         terminal.press(key)
-        screen = terminal.wait_for(re.compile(wanted, re.M).search)
-        assert screen.splitlines()[23].endswith("q quit")
+        # An interval with a skipped sample shows that in place of the keys.
+        terminal.wait_for(lambda screen: re.search(wanted, screen, re.M) and screen.splitlines()[23].endswith("q quit"))
     terminal.wait_for(re.compile(r"^Own cost: [\d.]+ [mu]s", re.M).search)
 
 

@@ -197,10 +197,24 @@ def test_the_machine_lists_who_lost_most(corebusy, workloads, neighbour):
     assert report["total"]["sleeping_s"] is None and "sleeping_s" in report["unavailable"]
 
 
-def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, workloads, neighbour):
+@pytest.fixture
+def many_threads(workloads, cleanup):
+    def threads():
+        return int(Path("/proc/loadavg").read_text().split()[3].split("/")[1])
+
+    def start():
+        usual = threads()
+        # They count until they are reaped, and the next run would size its maps for them.
+        cleanup.callback(wait_until, lambda: threads() < usual + 500)
+        workloads.start("sleepers", count=5000, seconds=60)
+
+    return start
+
+
+def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, workloads, neighbour, many_threads):
     """As when a service starts with the machine, before the programs that it is to watch."""
     why = corebusy.start("why", "-C", WORK_CPU, "-I1h", "--format=json")
-    workloads.start("sleepers", count=5000, seconds=60)
+    many_threads()
     os.kill(why.pid, signal.SIGUSR1)
     wait_until(lambda: "made anew" in why.stderr)
     neighbour()
@@ -217,10 +231,10 @@ def test_threads_that_outgrow_the_map_still_have_their_waits_timed(corebusy, wor
 
 
 @pytest.mark.parametrize("view", [["--view=why", "--format=json"], ["--by=process"]], ids=["printing", "silent"])
-def test_a_recording_goes_on_whole_after_the_map_has_grown(corebusy, workloads, tmp_path, view):
+def test_a_recording_goes_on_whole_after_the_map_has_grown(corebusy, workloads, many_threads, tmp_path, view):
     options = ["-C", WORK_CPU, "-g", *view, "-I", 0.1]
     recorder = corebusy.start("record", *options, "-o", tmp_path / "r")
-    workloads.start("sleepers", count=5000, seconds=60)
+    many_threads()
     wait_until(lambda: "made anew" in recorder.stderr)
     spin = workloads.run("spin", seconds=0.3, cpu=WORK_CPU)
     recorder.stop().expect()

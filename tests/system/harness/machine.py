@@ -1,5 +1,6 @@
 """What the kernel says about this machine and its processes, as an oracle."""
 
+import contextlib
 import os
 import re
 import time
@@ -30,8 +31,10 @@ def process_cpu_seconds(pid):
 
 def descriptor_fields(pid, name):
     """The values of a field in the fdinfo of a process, such as map_id."""
-    lines = (line for info in Path(f"/proc/{pid}/fdinfo").iterdir()
-             for line in info.read_text().splitlines())
+    lines = []
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # closed since it was listed
+            lines += info.read_text().splitlines()
     return [line.split()[1] for line in lines if line.startswith(f"{name}:")]
 
 

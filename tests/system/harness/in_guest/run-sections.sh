@@ -8,7 +8,7 @@ while [ $# -gt 0 ]; do
 	# shellcheck disable=SC2016
 	setsid sh -ec 'echo $$ >/tmp/group; . ./functions.sh; . "./$0"' "$1" >/tmp/stdout 2>/tmp/stderr
 	status=$?
-	kill -9 "-$(cat /tmp/group)" 2>/dev/null
+	while kill -9 "-$(cat /tmp/group)" 2>/dev/null; do usleep 2000; done
 	shift
 	# The kernel frees BPF programs and events a while after their owner has gone.
 	[ $# -gt 0 ] || sleep 0.2
