@@ -26,6 +26,17 @@ VIEWS = {
 }
 
 SECTIONS = {
+    # First, as the kernel frees an earlier run's counter only a while after that run.
+    "taken away": """
+        join_spinner 1
+        when_ready workload hold-counters seconds=600 cpu=1 ready=3
+        holder=$!
+        start_corebusy stat -C 1 -I 1h --format json
+        sleep 0.1; end_interval
+        kill $holder; wait $holder || true
+        for _ in 1 2 3; do sleep 0.1; end_interval; done
+        stop_corebusy
+    """,
     **{
         f"{view} {load}": f"{start}; corebusy {args} --format json"
         for view, (args, _) in VIEWS.items()
@@ -49,21 +60,12 @@ SECTIONS = {
         start_corebusy stat -C 1 -d 1h -e {TOO_MANY} -o /dev/null
         corebusy nmi --profiling-cost --by cpu -d 0.4 --format json
     """,
-    "taken away": """
-        join_spinner 1
-        when_ready workload hold-counters seconds=600 cpu=1 ready=3
-        holder=$!
-        start_corebusy stat -C 1 -I 1h --format json
-        sleep 0.1; end_interval
-        kill $holder; wait $holder || true
-        for _ in 1 2 3; do sleep 0.1; end_interval; done
-        stop_corebusy
-    """,
     **{f"bounced {view}": f"""
         taskset -p 1 $$ >/dev/null
         start_corebusy {view} -C 1 -I 1h --format json
         set_online 1 0; set_online 1 1
         join_spinner 1
+        taskset -p 2 $corebusy >/dev/null  # or its CPU would take turns from this one
         end_interval; sleep 0.4; end_interval
         stop_corebusy
     """ for view in ["stat", "profile"]},

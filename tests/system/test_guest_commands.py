@@ -5,6 +5,7 @@ import re
 import pytest
 from pytest import approx
 
+from harness.figures import rows
 from harness.guest import ARM64, EVERY_X86_GUEST
 from harness.guest_results import column, heaviest, metrics_of, report_of, reports_of, words_of
 from harness.output import json_lines, only, row
@@ -38,7 +39,7 @@ SECTIONS = {
     "nmi": "corebusy nmi -d 0.05 --format json",
     "profile": while_spinning("taskset -c 0 corebusy profile -g -C 1 -F 499 -d 0.5 --format json"),
     "kernel profile": "corebusy profile -F 499 --format json -o - -- "
-    "dd if=/dev/urandom of=/dev/null bs=1M count=10",
+    "dd if=/dev/urandom of=/dev/null bs=1M count=30",
     "cost": "corebusy nmi --profiling-cost -d 0.05 --format json",
     "record": measure("record -g --samples --view profile -F 499 -d 0.5"),
     "record process": measure("record --by process --view stat -F 99 -d 0.3 -o process.data"),
@@ -130,8 +131,8 @@ def test_profile_finds_the_function_and_its_callers(ran):
 
 
 def test_kernel_code_has_names(ran):
-    rows = report_of(ran["kernel profile"])["rows"]
-    symbols = [each["symbol"] for each in rows if "kernel" in each["dso"]]
+    report = report_of(ran["kernel profile"])
+    symbols = [each["symbol"] for each in report["rows"] if "kernel" in each["dso"]]
     assert "chacha_permute" in symbols and "[kernel]" not in symbols
 
 
@@ -192,6 +193,14 @@ def tsc_mhz(ran):
     return float(ran["tsc"].expect().stdout.split()[-2])
 
 
+def median_row(reports, **keys):
+    """The host can preempt an emulated CPU between its reads of two counters, which spoils an interval.
+    The loader, which is slow here, can have an interval to itself."""
+    found = [each for report in reports for each in rows(report, **keys)]
+    assert len(found) >= 3
+    return sorted(found, key=lambda each: each["freq_mhz"])[len(found) // 2]
+
+
 @on_x86
 @pytest.mark.parametrize(
     "view, keys",
@@ -201,8 +210,7 @@ def test_fed_cycles_give_the_known_ratio(ran, view, keys):
     reports = ran[f"fed {view}"].expect().reports
     cycles_per_ref_cycle = tsc_mhz(ran) / 1000
     assert {report["sources"]["freq_mhz"] for report in reports} == {"cycles"}
-    # The host can preempt an emulated CPU between its reads of two counters, which spoils an interval.
-    busy = sorted((row(report, **keys) for report in reports), key=lambda each: each["freq_mhz"])[len(reports) // 2]
+    busy = median_row(reports, **keys)
     assert busy["freq_mhz"] == approx(cycles_per_ref_cycle * tsc_mhz(ran), rel=0.02)
     assert busy["core_busy_percent"] == approx(100 * cycles_per_ref_cycle, rel=0.02)
     assert all(report["lost"]["reads"] == 0 for report in reports)

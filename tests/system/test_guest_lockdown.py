@@ -30,7 +30,9 @@ def sections_for(mode):
         "namespace": "unshare -pf --mount-proc corebusy stat -d 0.05 --by process --format json",
     }
     for name, args in RUNS.items():
-        sections[name] = f"join_spinner 1; corebusy {args} --format json"
+        # On the sampled CPU, the slow loader could outweigh the spinner.
+        aside = "taskset -c 0" if name == "profile" else ""
+        sections[name] = f"join_spinner 1; {aside} corebusy {args} --format json"
     return {(mode, name): script for name, script in sections.items()}
 
 

@@ -23,9 +23,16 @@ def calls(tmp_path_factory):
     return build_calls(tmp_path_factory.mktemp("x86") / "calls", "-static")
 
 
+def in_user_mode(folded):
+    """Any code is in the kernel at times, as when it is preempted. Then its stack can be out of reach:
+    under lockdown, and for an NMI that comes after the switch to the next task's memory."""
+    return "".join(line for line in folded.splitlines(keepends=True) if "_[k]" not in line)
+
+
 def check_shapes(ran):
     for shape in RATES:
-        check_shape(user_stacks(ran[shape].expect().stdout, "calls"), shape)
+        folded = ran[shape].expect().stdout
+        check_shape(user_stacks(folded if shape == "system_calls" else in_user_mode(folded), "calls"), shape)
 
 
 @pytest.mark.parametrize("machine", [VM, AMD], ids=str)
@@ -45,9 +52,7 @@ def test_arm64(tmp_path):
 def test_without_kernel_memory_only_samples_in_the_kernel_are_cut_and_the_report_says_so(calls):
     sections = {name: SECTIONS[name] for name in ("deep", "system_calls", "report")}
     ran = X86_6_1.run(sections, smp=1, files=[calls], append="lockdown=confidentiality", qemu="-icount shift=2")
-    # Even a leaf that calls nothing is in the kernel at times: in a softirq, or as it is preempted.
-    in_user_mode = [line for line in ran["deep"].expect().stdout.splitlines(True) if "_[k]" not in line]
-    check_shape(user_stacks("".join(in_user_mode), "calls"), "deep")
+    check_shape(user_stacks(in_user_mode(ran["deep"].expect().stdout), "calls"), "deep")
     in_kernel = user_stacks(ran["system_calls"].expect().stdout, "calls")
     assert percent_matching(in_kernel, r"\[truncated\];[^;]*read") > 80
     assert "user stacks of samples in the kernel" in report_of(ran["report"])["unavailable"]

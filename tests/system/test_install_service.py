@@ -153,7 +153,7 @@ def serve_under_systemd(guest, setup, read_metrics, files=()):
 @pytest.mark.guest
 def test_unit_works_as_shipped_on_debians_kernel():
     # A scrape reuses figures that are very fresh.
-    scrape = "sleep 1.1; wget -q -O - http://127.0.0.1:9847/metrics"
+    scrape = "sleep 0.1; wget -q -O - http://127.0.0.1:9847/metrics"
     _, capabilities = serve_under_systemd(X86_6_1, AS_SHIPPED, scrape)
     assert capabilities == 1 << 21 | 1 << 34  # CAP_SYS_ADMIN, CAP_SYSLOG
 

@@ -77,7 +77,7 @@ def test_names_that_dwz_moved_to_a_shared_file(corebusy, tmp_path):
     run("dwz", "-m", shared, "-M", shared, program, tmp_path / "twin")
     shared.chmod(0o644)
     assert b"\0mix\0" not in program.read_bytes()
-    stacks = folded_stacks(corebusy.run("profile", "-g", "--format=folded", "--", program, 200).stderr)
+    stacks = folded_stacks(corebusy.run("profile", "-g", "--format=folded", "-o", "-", "--", program, 200).stdout)
     assert any(stack[-3:] == INLINED_CHAIN for stack in stacks)
 
 

@@ -70,7 +70,9 @@ def test_a_symbols_cpu_percent_is_its_duty(corebusy, workloads, percent, period)
 
 
 def test_skipped_samples_are_counted_and_their_time_goes_to_no_other_code(corebusy, workloads):
-    (report,), result = corebusy.run_json("profile", "--", *workloads.argv("map-look-ups", seconds=1))
+    # On one CPU, as a timer's missed samples count only by the share of the time that their CPU was busy.
+    argv = ["taskset", "-c", WORK_CPU, *workloads.argv("map-look-ups", seconds=1)]
+    (report,), result = corebusy.run_json("profile", "--", *argv)
     skipped, taken = report["lost"]["skipped"], report["total"]["samples"]
     assert skipped > 50 and skipped + taken == approx(999 * result.measured["cpu_s"], rel=0.06)
     assert share(report, symbol="[unsampled]") == approx(100 * skipped / (skipped + taken), abs=3)

@@ -6,6 +6,7 @@ import io
 import re
 
 import pytest
+from harness.figures import without_host_notes
 from harness.output import row
 from harness.tool import Tool
 from harness.workloads import WORK_CPU, Workloads
@@ -109,8 +110,7 @@ def test_what_cannot_be_compared_is_bad_usage(report, options):
 )
 def test_fail_if_in_report(report, args, threshold, status, words):
     result = report(*args, "--fail-if", threshold, status=status)
-    # Any other BPF user on the machine can make the kernel skip samples.
-    said = re.sub(r"corebusy: Lost: [\d,]+ samples? skipped .*\n", "", result.stderr)
+    said = without_host_notes(result.stderr)
     assert re.search(words, said) if words else said == ""
     assert bool(result.stdout) == (status != 2)
 

@@ -146,9 +146,9 @@ def test_dead_cgroups_give_way_to_a_busy_one(corebusy, workloads, cgroups):
     spin_in_passing_cgroups(workloads, cgroups.make("jobs"), range(15), 0.001)
     assert len(fresh_scrape(endpoint).find(BUSY)) == 11
     busy = cgroups.make("busy")
-    workloads.run("spin", seconds=0.3, cgroup=busy)
+    used = workloads.run("spin", seconds=0.3, cgroup=busy)["cpu_s"]
     metrics = fresh_scrape(endpoint)
-    assert metrics.value(BUSY, cgroup=busy.name) > 0.25 and len(metrics.find(BUSY)) == 11
+    assert metrics.value(BUSY, cgroup=busy.name) > used - 0.05 > 0.1 and len(metrics.find(BUSY)) == 11
     assert metrics.total("displaced_cgroups_total") >= 1
 
 

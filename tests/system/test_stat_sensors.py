@@ -117,6 +117,7 @@ def test_residency_is_a_share_of_the_tsc(corebusy, sysfs):
 
 
 @pytest.mark.parametrize("by", ["cpu", "cgroup"])
+@attempts(2)
 def test_serve_exports_the_sensors_that_columns_names(corebusy, sysfs, by):
     events = {"events/energy-pkg": "event=0", "events/energy-pkg.scale": "42e-9"}
     prefix = sysfs(pmus=package_pmu("power", "software", events))

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness.figures import without_host_notes
 from harness.process import run
 
 EVENTS = "cpu-clock,faults,cs:u,duration_time"
@@ -27,7 +28,8 @@ def shapes(text):
 
 def both(corebusy, *options):
     options = ["-x;", *options]
-    return shapes(corebusy.run("stat", *options).stderr), shapes(run("perf", "stat", *options).stderr)
+    ours = without_host_notes(corebusy.run("stat", *options).stderr)
+    return shapes(ours), shapes(run("perf", "stat", *options).stderr)
 
 
 @pytest.mark.parametrize("typed", [

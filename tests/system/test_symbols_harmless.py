@@ -44,7 +44,8 @@ def wait_for_symbol(profiler, symbol):
     [
         ('exec "$0/spin_pie" 0.3', "hot"),
         ('exec chroot "$0" /workload spin seconds=0.3', "hot"),
-        ('exec chroot "$0" /workload jit seconds=0.3 delay=0', "jitted loop"),
+        # It ends between two intervals' ends, at which its perf map is read.
+        ('exec chroot "$0" /workload jit seconds=0.25 delay=0', "jitted loop"),
     ],
     ids=["program", "chroot", "jit"],
 )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from .output import only
 
@@ -36,3 +37,8 @@ def complaint(result):
     message = only(result.stderr.splitlines())
     assert message.startswith("corebusy: ")
     return message
+
+
+def without_host_notes(stderr):
+    """Another BPF user can make the kernel skip samples, and some kernels hide context switches."""
+    return re.sub(r".*corebusy: (Lost: [\d,]+ samples? skipped |Unavailable: some context switches: ).*\n", "", stderr)

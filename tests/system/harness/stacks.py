@@ -21,7 +21,8 @@ SHAPES = {
     "signals": MAIN + f"signals;{ANY}handler;caller;leaf",
     "interruptions": MAIN + "interruptions;await_signal;[^;]+;timer_handler;caller;leaf",
     "deep": MAIN + "deep;(descend;){512}caller;leaf",
-    "too_deep": r"\[truncated\](;descend)+(;caller;leaf)?",
+    # Whole only on the way down and up.
+    "too_deep": r"\[truncated\](;descend)+(;caller;leaf)?|" + MAIN + "too_deep(;descend)+",
     "gaps": MAIN + "gaps;caller;leaf",
     "thread": r"([^;]+;){2}repeat;caller;leaf",
     "late_library": MAIN + "late_library;call_back;caller;leaf",

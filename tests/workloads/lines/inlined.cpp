@@ -35,8 +35,10 @@ KEPT void print(long rounds) {
 }  // namespace app
 
 int main(int, char** arguments) {
-  for (int turn = std::atoi(arguments[1]); turn > 0; turn--) {
-    app::planner(200'000, turn % 3);
-    app::print(200'000);
+  // A few long phases, so that no sampling timer can keep step with them.
+  const long rounds = std::atol(arguments[1]) * 200'000 / 6;
+  for (int turn = 6; turn > 0; turn--) {
+    app::planner(rounds, turn % 3);
+    app::print(rounds);
   }
 }
