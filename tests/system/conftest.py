@@ -15,7 +15,7 @@ from harness.workloads import Workloads
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The soak takes half as long as all other guests together, so it must not start last."""
+    """The soak is the longest file of guest tests, so it must not start last."""
     items.sort(key=lambda item: item.path.name != "test_guest_soak.py")
 
 

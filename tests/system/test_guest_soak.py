@@ -16,43 +16,50 @@ CPUS = 3
 NO_JIT = "sysctl.net.core.bpf_jit_enable=0"
 # The rates of these are known, and a renaming task has no faults.
 KNOWN_EVENTS = "-e msr/tsc/,page-faults,msr/smi/,minor-faults"
-VIEWS = {
-    "cpu": "stat",
+TASK_VIEWS = {
     **{key: f"stat --by {key} {KNOWN_EVENTS}" for key in ["process", "thread", "comm", "cgroup"]},
     "estimate": f"stat --by process --source cycles-time {KNOWN_EVENTS}",
-    "nmi": "nmi --profiling-cost",
-    "profile": "profile -g -F 299",
-    "record": "record --samples --by process --view stat -F 99 -o soak.data",
 }
-SOAK = "\n".join([
-    """
+OTHER_VIEWS = {
+    "cpu": "stat",
+    "nmi": "nmi --profiling-cost",
+    "record": "record --samples --by process --view stat -F 99 -o soak.data",
+    "profile": "profile -g -F 299 --by comm --no-lines",
+}
+STORM = """
     mkdir -p /sys/fs/cgroup/storm
     when_ready on 1 load run 600 r:0:3000 s:0:3000
     when_ready on 1 load run 600 p:0:700
     when_ready sh -c 'echo 0 >/sys/fs/cgroup/storm/cgroup.procs
         exec taskset -c 1,2 load run 600 f:0:5000 r:0:1000 s:0:10000'
-    """,
-    *(f"start_corebusy {args} -I 0.25 --format json >{name}.json; pids=\"$corebusy $pids\""
-      for name, args in VIEWS.items()),
-    """
-    start_top --by process
-    start_corebusy serve --by cgroup
+"""
+
+
+def soak(views, start_live_view, read_live_view):
+    starts = (f'start_corebusy {args} -I 0.25 --format json >{name}.json; pids="$corebusy $pids"'
+              for name, args in views.items())
+    return STORM + f"""
+    {start_live_view}
+    pids=$!
+    {"; ".join(starts)}
     for _ in 1 2 3; do
         set_online 2 0
         corebusy stat --by process -o /dev/null -- workload execs count=3 >/dev/null
         vm-nmi 1 1
         set_online 2 1
-        sleep 0.5
-        scrape >soak.prom
-        refresh_top >soak.top
+        sleep 0.75
+        {read_live_view}
     done
     # In reverse, so that the nmi view sees all of the samplers' NMIs.
-    for pid in $pids $top $corebusy; do kill $pid; wait $pid; done
-    """,
-])
+    for pid in $pids; do kill $pid; wait $pid; done
+    """
+
+
 SOAK_SECTIONS = {
-    "soak": SOAK,
-    **{name: f"cat {name}.json" for name in VIEWS},
+    # In two halves. The interpreted hooks of all views at once leave an emulated CPU no time for them.
+    "soak tasks": soak(TASK_VIEWS, "start_top --by process", "refresh_top >soak.top"),
+    "soak others": soak(OTHER_VIEWS, "start_corebusy serve --by cgroup", "scrape >soak.prom"),
+    **{name: f"cat {name}.json" for name in TASK_VIEWS | OTHER_VIEWS},
     "serve": "cat soak.prom",
     "top": "cat soak.top",
     "replay": "corebusy report soak.data --format json",
@@ -68,7 +75,8 @@ def soaked(request):
     machine, append = SOAKS[request.param]
     machine = machine.but(guest=X86_NEWEST, smp=str(CPUS), shift=1)
     ran = machine.run(SOAK_SECTIONS, append=f"preempt=full {append}", timeout=600)
-    ran["soak"].expect()
+    ran["soak tasks"].expect()
+    ran["soak others"].expect()
     assert ran["jit"].stdout == ("0\n" if append else "1\n")
     return ran
 
