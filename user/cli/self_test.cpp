@@ -22,39 +22,47 @@ struct KnownLoad {
   double cpu_ns = 0;
 };
 
-double chain_mhz() {
-  constexpr int rounds = 1000;
+constexpr int round_cycles = 256;
+
+uint64_t time_chain_ns(int rounds) {
   const uint64_t start_ns = clock_ns();
   uint64_t sum = start_ns;
   for (int round = 0; round < rounds; round++) {
 #ifdef __x86_64__
-    asm volatile(".rept 256\nadd %1, %0\n.endr" : "+&r"(sum) : "r"(start_ns));
+    asm volatile(".rept %c2\nadd %1, %0\n.endr" : "+&r"(sum) : "r"(start_ns), "i"(round_cycles));
 #else
-    asm volatile(".rept 256\nadd %0, %0, %1\n.endr" : "+&r"(sum) : "r"(start_ns));
+    asm volatile(".rept %c2\nadd %0, %0, %1\n.endr"
+                 : "+&r"(sum)
+                 : "r"(start_ns), "i"(round_cycles));
 #endif
   }
-  return rounds * 256 * 1000.0 / (clock_ns() - start_ns);
+  return clock_ns() - start_ns;
+}
+
+// An interrupt spoils one timing, while a change of the clock shows in all of them.
+uint64_t fastest_chain_ns(int rounds, int tries) {
+  uint64_t fastest_ns = UINT64_MAX;
+  for (int i = 0; i < tries; i++) fastest_ns = std::min(fastest_ns, time_chain_ns(rounds));
+  return fastest_ns;
 }
 
 // Half busy, so that the sources of CPU% have idle time to disagree about.
 KnownLoad run_known_load() {
   constexpr uint64_t burst_ns = 100'000'000;
+  constexpr int rounds = 100;
   const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  std::vector<double> readings;
+  const double clock_read_ns = fastest_chain_ns(0, 100);
+  double cycles = 0;
+  double chains_ns = 0;
   for (int burst = 0; burst < 5; burst++) {
-    for (const uint64_t end_ns = clock_ns() + burst_ns; clock_ns() < end_ns;)
-      readings.push_back(chain_mhz());
+    for (const uint64_t end_ns = clock_ns() + burst_ns; clock_ns() < end_ns;) {
+      chains_ns += fastest_chain_ns(rounds, 3) - clock_read_ns;
+      cycles += rounds * round_cycles;
+    }
     usleep(burst_ns / 1000);
   }
   const double cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
-  std::ranges::sort(readings);
-  // The mean over time, as the sources give it, without the chains that were interrupted.
-  std::erase_if(readings, [slowest = readings[readings.size() / 2] / 2](double mhz) {
-    return mhz < slowest;
-  });
-  double microseconds_per_cycle = 0;
-  for (const double mhz : readings) microseconds_per_cycle += 1 / mhz;
-  return {readings.size() / microseconds_per_cycle, cpu_ns};
+  return {1000 * cycles / chains_ns, cpu_ns};
 }
 
 Usage usage_from_only(Activity activity, std::initializer_list<Role> roles,
