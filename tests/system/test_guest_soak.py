@@ -111,7 +111,8 @@ def assert_ticks_add_up(reports):
         cpus = round(seconds / duration_s)
         assert seconds == approx(cpus * duration_s, abs=longest_turn_s)
         counted_s, due_s = counted_s + seconds, due_s + cpus * duration_s
-    assert counted_s == approx(due_s, rel=0.003)
+    # Moves cancel out, except at the edges of the intervals that were left out.
+    assert counted_s == approx(due_s, rel=0.003, abs=longest_turn_s)
 
 
 def mean_mhz(rows):

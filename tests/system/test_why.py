@@ -11,6 +11,7 @@ from pytest import approx
 
 from harness.confinement import with_private_mounts
 from harness.lost_time import assert_adds_up, cause, first_cause, points
+from harness.machine import stolen_seconds
 from harness.noise import attempts, noisy
 from harness.output import row
 from harness.process import wait_until
@@ -278,11 +279,12 @@ def test_stat_has_the_columns_only_where_asked(corebusy, workloads, neighbour):
         return int(status.read_text().split("nonvoluntary_ctxt_switches:")[1].split()[0])
 
     stat = corebusy.start("stat", "--by=process", "--columns=+WAIT%", "-d1h", "--format=json")
-    before = preempted()
+    before, stolen_before = preempted(), stolen_seconds(WORK_CPU)
     time.sleep(1)
     switches = preempted() - before
     task = row(stat.stop().expect().report, pid=pid)
-    assert task["cpu_percent"] + task["wait_percent"] == points(100)
+    # What is stolen from its own turns is in neither.
+    assert 98 - 100 * (stolen_seconds(WORK_CPU) - stolen_before) < task["cpu_percent"] + task["wait_percent"] < 102
     assert task["user_percent"] > 10 * task["system_percent"]
     parts = sum(task[f"{part}_percent"] for part in ("user", "system", "irq", "softirq"))
     assert parts == points(task["cpu_percent"])

@@ -25,6 +25,11 @@ def interrupts(cpu, *names):
     return sum(int(line[column]) for line in per_cpu if not names or line[0][:-1] in names)
 
 
+def stolen_seconds(cpu):
+    line = re.search(rf"^cpu{cpu} .*", Path("/proc/stat").read_text(), re.M)[0]
+    return int(line.split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def process_cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid gives
 
