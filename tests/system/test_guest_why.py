@@ -102,7 +102,11 @@ RIVALS = {
     "throttled": ("/svc", "echo 4000 10000 >/sys/fs/cgroup/svc/cpu.max"),
     "waiting": ("backup", "when_ready ./backup spin seconds=600 ready=3; renice -n -2 -p $!"),
 }
-HARDWARE = {"nmi": "pmu mhz=2000 nmi_us=400", "slow_clock": "pmu mhz=1000"}
+TIMERS = """
+    when_ready corebusy profile --counter cycles=msr/tsc/ -F 3000 -o /dev/null --ready-fd 3
+    kill -STOP $!  # its timers go on
+"""
+HARDWARE = {"nmi": "pmu mhz=2000 nmi_us=400", "slow_clock": "pmu mhz=1000", "irq": TIMERS}
 PAIRS = {
     f"{rival} and {hardware}": f"""
         cp workload backup
@@ -129,11 +133,7 @@ def simulated():
             "nmis and slow": f"pmu mhz=1000 nmi_us=800; measure '{SPIN}' why -d 1h --format json",
             # An emulated CPU is so slow that each turn of this loop counts as a gap.
             "undisturbed": f"{WHY} workload gaps seconds=1",
-            "timer": f"""
-                when_ready corebusy profile --counter cycles=msr/tsc/ -F 3000 -o /dev/null --ready-fd 3
-                kill -STOP $!  # its timers go on
-                {WHY} workload gaps seconds=1
-            """,
+            "timer": f"{TIMERS}{WHY} workload gaps seconds=1",
         }
         | PAIRS
     )
@@ -168,7 +168,10 @@ def test_the_scheduler_and_the_hardware_are_told_apart(simulated, rival, hardwar
     assert report["causes"][1]["cause"] == hardware
     assert cause(report, rival)["percent"] == points(60)
     # Of the other 40%, NMIs take 400 us in every 4 ms, and half the clock wastes half.
-    assert cause(report, hardware)["percent"] == points(4 if hardware == "nmi" else 20)
+    # Interrupts take the share of it that they take alone.
+    _, alone = json_lines(simulated["timer"].expect().stdout)
+    shares = {"nmi": 10, "slow_clock": 50, "irq": cause(alone, "irq")["percent"]}
+    assert cause(report, hardware)["percent"] == points(0.4 * shares[hardware])
 
 
 def test_interrupts_are_what_a_busy_loop_misses(simulated):
