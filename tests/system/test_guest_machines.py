@@ -57,7 +57,8 @@ def test_cores_of_two_sockets_stay_apart(large):
 def test_sockets_add_up(large):
     report = report_of(large["socket"])
     assert column(report["rows"], "socket") == [0, 1]
-    assert row(report, socket=1)["cpu_percent"] > 98 / 32
+    # Not its CPU%: a stall among the 64 edges makes the idle CPUs' spans longer than the busy one's.
+    assert row(report, socket=1)["cpu_time_s"] > 0.98 * 0.3
     total = report["total"]["cpu_time_s"]
     assert sum(column(report["rows"], "cpu_time_s")) == approx(total, abs=1e-5)
 
