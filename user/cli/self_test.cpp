@@ -20,6 +20,7 @@ namespace {
 struct KnownLoad {
   double mhz = 0;
   double cpu_ns = 0;
+  double interrupted_mhz = 0;  // with the time that interrupts took from the additions
 };
 
 constexpr int round_cycles = 256;
@@ -50,19 +51,20 @@ uint64_t fastest_chain_ns(int rounds, int tries) {
 KnownLoad run_known_load() {
   constexpr uint64_t burst_ns = 100'000'000;
   constexpr int rounds = 100;
+  constexpr int tries = 3;
   const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   const double clock_read_ns = fastest_chain_ns(0, 100);
   double cycles = 0;
   double chains_ns = 0;
   for (int burst = 0; burst < 5; burst++) {
     for (const uint64_t end_ns = clock_ns() + burst_ns; clock_ns() < end_ns;) {
-      chains_ns += fastest_chain_ns(rounds, 3) - clock_read_ns;
+      chains_ns += fastest_chain_ns(rounds, tries) - clock_read_ns;
       cycles += rounds * round_cycles;
     }
     usleep(burst_ns / 1000);
   }
   const double cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
-  return {1000 * cycles / chains_ns, cpu_ns};
+  return {1000 * cycles / chains_ns, cpu_ns, 1000 * cycles * tries / cpu_ns};
 }
 
 Usage usage_from_only(Activity activity, std::initializer_list<Role> roles,
@@ -139,9 +141,13 @@ void test_cpu(Plan plan, int cpu, std::vector<Finding>& findings) {
   test_sampler(verdicts, collector.run(), window, load);
   const auto check_freq = [&](Source source, std::initializer_list<Role> roles) {
     const Usage usage = usage_from_only(ours, roles, reference);
+    // A VM's cycles stop while the hypervisor delivers an interrupt, such as our sampler's.
+    const bool may_lack_interrupts = source == FromCyclesTime && usage.freq_mhz() < load.mhz;
+    const double slack_mhz =
+        may_lack_interrupts ? std::max(load.mhz - load.interrupted_mhz, 0.0) : 0;
     verdicts.compare("freq_mhz", source_names(source),
                      usage.freq_sources == source ? usage.freq_mhz() : Figure(), load.mhz,
-                     load.mhz * 0.05, "additions");
+                     load.mhz * 0.05 + slack_mhz, "additions");
   };
   check_freq(FromCycles, {Cycles, RefCycles});
   check_freq(FromAperf, {Aperf, Mperf});
