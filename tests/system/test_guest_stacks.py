@@ -29,17 +29,17 @@ def in_user_mode(folded):
     return "".join(line for line in folded.splitlines(keepends=True) if "_[k]" not in line)
 
 
-def check_shapes(ran):
+def check_shapes(ran, keep=str):
     for shape in RATES:
         folded = ran[shape].expect().stdout
-        check_shape(user_stacks(folded if shape == "system_calls" else in_user_mode(folded), "calls"), shape)
+        check_shape(user_stacks(folded if shape == "system_calls" else keep(folded), "calls"), shape)
 
 
 @pytest.mark.parametrize("machine", [VM, AMD], ids=str)
 def test_from_nmis(machine, calls):
     ran = machine.but(smp="1").run(SECTIONS, files=[calls])
     assert report_of(ran["report"])["sampling"]["event"] == "cycles"
-    check_shapes(ran)
+    check_shapes(ran, keep=in_user_mode)
 
 
 def test_arm64(tmp_path):

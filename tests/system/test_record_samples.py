@@ -26,6 +26,7 @@ def test_dump_has_each_sample_of_the_profile(corebusy, workloads, tmp_path):
     tasks = {(each["cpu"], each["pid"], each["tid"], each["comm"], each["dso"]) for each in hot}
     assert tasks == {(WORK_CPU, spinner.pid, spinner.pid, "workload", "workload")}
     assert all(0 < each["busy_ns"] <= each["interval_ns"] for each in hot)
+    assert None not in [each["cpu_percent"] for each in hot]
     for field in ("freq_mhz", "cpu_percent", "core_busy_percent"):
         known = [each for each in hot if each[field] is not None]  # the clock probe can miss
         assert len(known) > 0.8 * len(hot)

@@ -101,7 +101,7 @@ def test_stacks_that_do_not_fit_the_ring_keep_their_time_and_are_counted(corebus
 
 def test_stacks_are_set_aside_while_the_thread_that_unwinds_is_held_up(corebusy, calls):
     """As when it reads a large file. These stacks would fill the ring twice."""
-    profiler = corebusy.start("profile", "-g", "--no-lines", "-F", 50, "-I1h", "--format=json")
+    profiler = corebusy.start("profile", "-g", "--no-lines", "-F", 50, "-C", 0, "-I1h", "--format=json")
     with first_thread_stopped(profiler.pid):
         run(calls, "deep", 1.5, cpu=0)
     report = profiler.stop().expect().report

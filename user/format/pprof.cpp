@@ -253,7 +253,7 @@ class PprofWriter {
 
   // Readers take the first mapping for the main program.
   const std::vector<Mapping>& mappings_by_weight() {
-    std::ranges::sort(mappings_, std::greater{}, [](const Mapping& mapping) {
+    std::ranges::stable_sort(mappings_, std::greater{}, [](const Mapping& mapping) {
       return std::pair(mapping.is_program, mapping.weight);
     });
     return mappings_;
