@@ -126,7 +126,7 @@ struct cb_probe {
   __u64 rejected;
   __u32 chain_time;
   __u32 is_running;
-  __u8 trust;  // a bit for each bad timing that the rate may outlast
+  __u8 trust;  // halved by each bad timing; at 0 the rate is dropped
 };
 
 // Written by the NMI hook.

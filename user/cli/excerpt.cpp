@@ -155,8 +155,8 @@ std::optional<Window> Excerpt::next_in_directory() {
 }
 
 void Excerpt::note_gap(Window& window) {
-  // Within one run of the recorder, only a suspend leaves a gap. A shorter one means that the time
-  // of day was read late.
+  // If the recorder counted on without a break, a gap under 1 s is a late reading of the time of
+  // day.
   const uint64_t shortest_gap_ns = continues_run_ ? second_ns : 10'000'000;
   const uint64_t gap_start_ns = std::exchange(reached_unix_ns_, window.unix_time_ns);
   const uint64_t gap_ns = growth(start_of(window).unix_time_ns, gap_start_ns);

@@ -120,7 +120,8 @@ void Replay::play_windows(const std::function<void(const Window&)>& take) {
       refuse_to_split_intervals(options_, run_, growth(window->elapsed_ns, *start_ns));
     const bool is_last =
         options_.duration_ns > 0 && window->ends_interval && reach_ns >= options_.duration_ns;
-    // One that ended late can reach past the next deadline, and was still an interval of its own.
+    // At the recorded -I every recorded end stands, even a late one or one from SIGUSR1. The
+    // segments of a directory can differ in their -I, so it goes by the clock.
     const bool is_as_recorded =
         !excerpt_.is_directory() && options_.interval_ns == run_.interval_ns;
     window->ends_interval &= options_.interval_ns > 0 ? is_as_recorded || reach_ns >= next_report_ns
