@@ -277,4 +277,7 @@ def test_counts_beyond_32_bits(metal):
 def test_nominal_rate_is_steady(metal, settings):
     reports = Observed(metal["nominal", settings]).reports
     rates = [each["nominal_mhz"] for report in reports for each in [report["total"], *report["rows"]]]
-    assert rates == [approx(TSC_MHZ, abs=2)] * 90
+    # The first interval has only itself to go by, and an NMI can come between the reads at its edge.
+    longest_nmi_s = 150e-6
+    assert rates[:3] == [approx(TSC_MHZ, rel=longest_nmi_s / reports[0]["duration_s"])] * 3
+    assert rates[3:] == [approx(TSC_MHZ, abs=2)] * 87
