@@ -168,5 +168,6 @@ def test_held_counter_spoils_no_other_and_returns(intel):
 def test_held_counter_does_not_stop_the_sampler(intel):
     for report in Observed(intel["ref-cycles held"]).reports:
         assert report["sampling"]["event"] == "cycles"
-        assert only(report["cpus"])["nmi_count"] >= report["total"]["samples"] > 100
+        # An NMI during an edge has its sample in this interval, and is counted in the next.
+        assert only(report["cpus"])["nmi_count"] + 1 >= report["total"]["samples"] > 100
         assert row(report, symbol="func_a")["freq_mhz"] is not None
