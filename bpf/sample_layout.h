@@ -59,7 +59,7 @@ struct cb_sampler_cpu {
   __u64 calls;
   __u64 samples;
   __u64 unsampled_hits;
-  __u64 lost_records;
+  __u64 lost_records[2];          // by bank
   __u64 in_tasks_ns;              // at the last sample
   struct cb_reading readings[2];  // used in turn
   struct cb_sample_record sample;

@@ -121,7 +121,7 @@ CB_INLINE void take_sample(void* context, const struct cb_cpu* cpu, struct cb_sa
   if (!(bank ? store_sample(&sample_rows_1, sample) : store_sample(&sample_rows_0, sample)))
     cb_add_samples(&sampler->overflow[volatile_word(cpu->edge.bank) & 1], &sample->row, 0);
   if (EXTRA(want_samples) && !EXTRA(want_stacks) && !send_sample(context, sample, bank))
-    sampler->lost_records++;
+    sampler->lost_records[volatile_word(cpu->edge.bank) & 1]++;
 }
 
 // The kernel runs one program of these two kinds at a time on a CPU, and skips any that nests.

@@ -52,11 +52,12 @@ def test_samples_of_several_cpus_are_in_order_of_time(corebusy, workloads, tmp_p
 
 
 def test_dropped_samples_are_counted_and_keep_their_weight(corebusy, workloads, tmp_path):
-    recorder = corebusy.start("record", "--samples", "-C", WORK_CPU, "-F", 3200, cwd=tmp_path)
+    recorder = corebusy.start("record", "--samples", "-C", WORK_CPU, "-F", 3200, cwd=tmp_path, cpu=WORK_CPU)
     recorder.send_signal(signal.SIGSTOP)
     workloads.run("threads", count=1, each=1.5, cpu=WORK_CPU)  # more than the buffer holds
-    recorder.send_signal(signal.SIGCONT)
-    assert "Lost" in recorder.stop().expect().stderr
+    # It ends with the buffer full, so more samples are dropped after its last interval.
+    recorder.send_signal(signal.SIGINT)
+    assert "Lost" in recorder.stop(signal.SIGCONT).expect().stderr
     profile = corebusy.report("report", cwd=tmp_path)
     text = corebusy.run("report", "-D", "--format", "csv", cwd=tmp_path).stdout
     kept, lost = text.count("\n") - 1, profile["lost"]["samples"]

@@ -142,10 +142,8 @@ MissedTime CodeCollector::take_losses(const Context& context, Window& window) {
     if (probes_.config().settings.want_stacks && row.stack == no_stack)
       window.lost.samples += row.samples;
   }
-  uint64_t lost_records = 0;
   for (const int cpu : probes_.config().selected)
-    lost_records += probes_.sampler_cpu(cpu).lost_records;
-  window.lost.samples += lost_records - std::exchange(lost_records_, lost_records);
+    window.lost.samples += std::exchange(probes_.sampler_cpu(cpu).lost_records[context.bank], 0);
   return missed;
 }
 

@@ -74,7 +74,6 @@ class CodeCollector {
   CodeNames& names_;
   TaskNames& tasks_;
   std::array<Bank, 2> banks_;
-  uint64_t lost_records_ = 0;
 };
 
 }  // namespace corebusy
